@@ -87,7 +87,7 @@ func (d database) query(format string, args ...any) []bson.Raw {
 // lists checks which collections and views the database has, the server's own aside.
 func (d database) lists(want ...string) {
 	d.t.Helper()
-	got, err := d.driver.ListCollectionNames(d.t.Context(), bsonOf(`{name: {$not: /^system/}}`))
+	got, err := d.driver.ListCollectionNames(d.t.Context(), bsonOf(`{name: {$not: /^system|^dochaul.leases$/}}`))
 	check(d.t, err)
 	if slices.Sort(got); !slices.Equal(got, want) {
 		d.t.Fatalf("the database has %q, want %q", got, want)

@@ -1,10 +1,16 @@
 package main
 
 import (
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"dochaul/internal/testenv/cosmostest"
 	"dochaul/internal/testenv/mongotest"
 	"dochaul/internal/testenv/storetest"
 )
@@ -35,15 +41,72 @@ func TestSecondSyncToATargetIsRefused(t *testing.T) {
 		})
 		sh.sync(source.at, target).exits(2, "another sync")
 		sh.sync(other.at, target, "--mode", "upsert").exits(2, "another sync")
-		if elsewhere := sh; target == deltaMirror {
-			elsewhere.state = t.TempDir()
-			elsewhere.sync(source.at, target).exits(2, "another sync")
-			elsewhere.sync(other.at, target, "--mode", "upsert").exits(2, "another sync")
-		}
 		first.stop()
 		sh.sync(source.at, target).counts(0, 0)
 		sh.shows(target, `{_id: 1}`)
 	})
+}
+
+// The cases mostly wait for a lease to show life, so they share one of the turns of parallel tests.
+func TestSecondSyncFromAnotherStateIsRefused(t *testing.T) {
+	t.Parallel()
+	var cases sync.WaitGroup
+	for _, name := range []string{"MongoDB", "Cosmos DB", "PostgreSQL", "MySQL", "SQLite", "Delta", "files"} {
+		cases.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				sh, db := newShell(t), newDatabase(t, mongotest.ReplicaSet(t))
+				target, elsewhere := syncTargets[name](t, sh), sh
+				elsewhere.state = t.TempDir()
+				first := sh.startSync(slices.Concat([]string{db.collection("one").add(`{_id: 1, n: 1, v: 1, note: "a"}`).at}, target.args)...)
+				first.until("it has loaded", func() bool {
+					runs := sh.history()
+					return len(runs) > 0 && runs[0].Objects[0].Done
+				})
+				second := slices.Concat([]string{db.collection("two").add(`{_id: 2, n: 2, v: 2, note: "a"}`).at, "--mode=overwrite"}, target.args)
+				elsewhere.sync(second...).exits(2, "another sync")
+				checkVersions(t, target.rows(), map[int64]int64{1: 1})
+				first.stop()
+				elsewhere.sync(second...).counts(1, 0)
+				checkVersions(t, target.rows(), map[int64]int64{2: 2})
+			})
+		})
+	}
+	cases.Wait()
+}
+
+func TestSyncSaysWhereItCanHoldNoLease(t *testing.T) {
+	sh, source := withSource(t)
+	account := newDatabase(t, mongotest.Standalone(t))
+	account.uri = mongotest.NewCosmos(t, account.server, mongotest.Account{Wire: 8}).URI
+	args := []string{source.add(`{_id: 1}`).at, account.at("mirror")}
+	sh.sync(args...).exits(0, "would not be noticed", "dochaul.leases")
+	sh.copy(sh.writeBSON("none.bson"), account.at("dochaul.leases")).exits(0)
+	if r := sh.sync(args...).exits(0); strings.Contains(r.stdout, "would not be noticed") {
+		r.fatalf("want the lease taken")
+	}
+}
+
+func TestALeaseIsNoPartOfABackup(t *testing.T) {
+	sh, source := withSource(t)
+	account, mirror := newCosmos(t, cosmostest.Options{}), source.db.sibling()
+	container := account.create("mirror")
+	toCosmos := sh.startSync(source.add(`{_id: 1, pk: 1}`).at, account.at("mirror"))
+	toMongo := sh.startSync(source.at, mirror.at("mirror"))
+	toCosmos.until("it has loaded", func() bool { return len(container.Items()) == 1 && len(container.Scripts("sprocs")) == 1 })
+	toMongo.until("it has loaded", mirror.collection("mirror").counts(1))
+	sh.run("backup", account.at("mirror"), "backups/cosmos").exits(0)
+	sh.run("backup", mirror.at("*"), "backups/mongo").exits(0)
+	check(t, filepath.WalkDir(sh.path("backups"), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && regexp.MustCompile("dochaul.lease").MatchString(name+sh.read(name)) {
+			t.Errorf("%s has a lease", name)
+		}
+		return err
+	}))
+	toCosmos.stop()
+	toMongo.stop()
+	if scripts, documents := container.Scripts("sprocs"), mirror.collection("dochaul.leases").documents(); len(scripts)+len(documents) > 0 {
+		t.Errorf("the leases %v and %v are left", scripts, documents)
+	}
 }
 
 func TestSyncOfADatabaseTakesInLatecomers(t *testing.T) {

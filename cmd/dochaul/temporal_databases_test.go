@@ -88,7 +88,7 @@ func (m mishap) endure(sh shell, target string, args ...string) {
 	frozen.signal(syscall.SIGCONT)
 	frozen.signal(os.Interrupt)
 	frozen.wait()
-	if history := c.histories(); partsIn(history) < 2 {
+	if history := c.histories(); partsIn(history) < 2 && !slices.Contains(args, "--mode=upsert") { // that keeps the files' order
 		sh.t.Errorf("want several parts in the history:\n%s", history)
 	}
 }
@@ -138,7 +138,7 @@ func TestDatabasesOutliveAKilledAndAFrozenWorker(t *testing.T) {
 		"PostgreSQL overwrite": func(t *testing.T) { endureInSQL(t, sqltest.PostgreSQL(t), "overwrite") },
 		"MySQL insert":         func(t *testing.T) { endureInSQL(t, sqltest.MySQL(t), "insert", "-1") },
 		"MySQL overwrite":      func(t *testing.T) { endureInSQL(t, sqltest.MySQL(t), "overwrite") },
-		"MongoDB":              endureInMongo, "Cosmos DB for MongoDB": endureInCosmosMongo, "Cosmos DB": endureInCosmos,
+		"MongoDB":              endureInMongo, "MongoDB upsert": endureUpsertInMongo, "Cosmos DB for MongoDB": endureInCosmosMongo, "Cosmos DB": endureInCosmos,
 	} {
 		cases.Go(func() { t.Run(name, test) })
 	}
@@ -182,6 +182,28 @@ func endureInMongo(t *testing.T) {
 	m.endure(newShell(t), orders.at, "--mode=overwrite")
 	hasEachNumberOnce(t, numbersOf(orders.documents()))
 	db.lists("orders")
+}
+
+// The late upsert must not undo what an application has changed since the run.
+func endureUpsertInMongo(t *testing.T) {
+	db, proxy := newDatabase(t, mongotest.Standalone(t)).proxied()
+	orders := db.collection("orders")
+	db.command(`{createIndexes: "orders", indexes: [{key: {n: 1}, name: "n", unique: true}]}`)
+	m, arrive := holdUp(t)
+	proxy.SetHook(func(c mongotest.Command) mongotest.Action {
+		if c.Name == "update" {
+			arrive()
+		}
+		return mongotest.Pass
+	})
+	release := m.release
+	m.release = func() {
+		db.command(`{update: "orders", updates: [{q: {}, u: {$set: {pk: 2}}, multi: true}]}`)
+		release()
+		time.Sleep(time.Second) // in which it arrives
+	}
+	m.endure(newShell(t), orders.at, "--mode=upsert", "--key=n")
+	hasEachNumberOnce(t, numbersOf(db.query(`{find: "orders", filter: {pk: 2}}`)))
 }
 
 func endureInCosmosMongo(t *testing.T) {

@@ -215,7 +215,7 @@ func TestASpreadSnapshotStartsALogOfFiles(t *testing.T) {
 	source.delete(2)
 	c.send("sync", source.at, "log/", "--once").exits(0)
 	var lines []string
-	names := sh.tree("log")
+	names := sh.tree("log")[1:] // after the lease
 	for _, name := range names {
 		lines = append(lines, strings.Split(strings.TrimSpace(sh.read("log/"+name)), "\n")...)
 	}

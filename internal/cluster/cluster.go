@@ -6,6 +6,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"time"
 
 	"dochaul/internal/job"
 	"dochaul/internal/transfer"
@@ -89,8 +90,8 @@ type Worker interface {
 // A Duty ties one attempt at a step or a task to the cluster. The attempt's context ends
 // with the cause ErrCancelled if the user has stopped the order, and with another if the work is to go elsewhere.
 type Duty interface {
-	// Hold waits until the attempt is known not to have been given up.
-	Hold(ctx context.Context) error
+	// Hold is the attempt's connector.Hold.
+	Hold(ctx context.Context) (until time.Time, err error)
 	// Report has progress polled from now on.
 	Report(progress func() transfer.Progress)
 	// Divide passes to allow, from now on, what other tasks leave of some limits. It waits for the first.

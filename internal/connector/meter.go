@@ -30,8 +30,12 @@ type Meter struct {
 	// paid is when the cap will have covered all that was reserved or charged.
 	paid time.Time
 	// hold is nil but on a worker.
-	hold func(context.Context) error
+	hold Hold
 }
+
+// A Hold waits until this process is known to have its work still, or fails.
+// It returns a time, some seconds after which another process may be given the work.
+type Hold func(context.Context) (until time.Time, err error)
 
 // NewMeter returns a meter with a cap, or with none if perSecond is 0.
 func NewMeter(perSecond float64) *Meter { return &Meter{perSecond: perSecond} }
@@ -54,13 +58,15 @@ func (m *Meter) SetCap(perSecond float64) {
 }
 
 // HoldBy gives Hold what to call, before the meter is used.
-func (m *Meter) HoldBy(hold func(context.Context) error) { m.hold = hold }
+func (m *Meter) HoldBy(hold Hold) { m.hold = hold }
 
-// Hold waits until this process is known to have the work still, or fails. It
-// comes last before each request to a store that cannot turn a late one away.
-func (m *Meter) Hold(ctx context.Context) error {
-	if m == nil || m.hold == nil {
-		return nil
+// OnWorker reports whether the work may pass to another process while a request of this one is still on its way.
+func (m *Meter) OnWorker() bool { return m != nil && m.hold != nil }
+
+// Hold comes last before each request to a store that has no transactions. The time is zero but on a worker.
+func (m *Meter) Hold(ctx context.Context) (until time.Time, err error) {
+	if !m.OnWorker() {
+		return time.Time{}, nil
 	}
 	return m.hold(ctx)
 }

@@ -108,3 +108,15 @@ type Host interface {
 	// Room returns a folder that the target's readers and its upkeep leave alone. It touches nothing.
 	Room() (files store.Store, folder string)
 }
+
+// A Leasable target has a place for a lease, by which a sync keeps out all others, whatever their state.
+type Leasable interface {
+	// Lease takes that as a lease.Claim does, and creates nothing that readers see. It returns ErrGone while
+	// the place does not exist, which it will after Prepare. It returns an Unleasable if there cannot be one.
+	Lease(ctx context.Context, holder string) (held context.Context, release func(), err error)
+}
+
+// An Unleasable is the reason why a target can hold no lease.
+type Unleasable string
+
+func (u Unleasable) Error() string { return string(u) }

@@ -54,7 +54,7 @@ type Spec struct {
 
 	// Room is for the ledger, unless the target has room of its own.
 	Room Room
-	// Holder is that of the lease on a target with room of its own. See lease.Acquire.
+	// Holder is that of the lease on the target. See lease.Claim.
 	Holder string
 	// Cipher hides the source's keys in all that is stored.
 	Cipher transfer.Cipher
@@ -87,8 +87,9 @@ type Sync struct {
 	log, keyed bool
 	mirror     connector.Mirror
 	ledger     *book
-	// leased ends when the lease on the target does. It is nil if there is none.
-	leased  context.Context
+	// tenancy ends when the lease on the target does. Release is nil until that has been taken, or found impossible.
+	tenancy context.Context
+	evict   context.CancelCauseFunc
 	release func()
 
 	snapshot *transfer.Copy

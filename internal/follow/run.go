@@ -4,27 +4,23 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"time"
 
 	"dochaul/internal/connector"
 	"dochaul/internal/crashpoint"
-	"dochaul/internal/store/lease"
 	"dochaul/internal/transfer"
 )
 
 // Run follows the source until ctx ends, something fails, or Options.Once is
 // met. It stores the position before it returns.
 func (s *Sync) Run(ctx context.Context, journal transfer.Journal) error {
-	s.journal = journal
-	if err := s.lease(ctx); err != nil {
+	s.journal = leasingJournal{s, journal}
+	if err := s.Lease(ctx); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if s.leased != nil {
-		defer context.AfterFunc(s.leased, func() { stop(context.Cause(s.leased)) })()
-	}
+	defer context.AfterFunc(s.tenancy, func() { stop(context.Cause(s.tenancy)) })()
 	err := s.load(ctx)
 	if err == nil {
 		err = s.follow(ctx)
@@ -36,11 +32,6 @@ func (s *Sync) Run(ctx context.Context, journal transfer.Journal) error {
 		err = cmp.Or(err, s.save(ctx))
 	}
 	return s.explain(err)
-}
-
-// leaseLost reports whether another process may have taken over.
-func leaseLost(ctx context.Context) bool {
-	return errors.Is(context.Cause(ctx), lease.ErrLost)
 }
 
 // load pins a position if there is none, and takes the snapshot as far as it goes before the changes.

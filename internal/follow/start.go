@@ -16,6 +16,7 @@ import (
 // zero value. It changes no data, and refuses what cannot be done safely.
 func (g *Group) Add(ctx context.Context, spec Spec, stored transfer.Checkpoint) (*Sync, error) {
 	s := &Sync{Spec: spec, Group: g}
+	s.tenancy, s.evict = context.WithCancelCause(context.Background())
 	if err := s.check(ctx, stored); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}

@@ -2,7 +2,6 @@ package follow
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"dochaul/internal/connector"
 	"dochaul/internal/fault"
 	"dochaul/internal/store"
-	"dochaul/internal/store/lease"
 )
 
 // openTarget looks at the target for a snapshot in the user's mode. What
@@ -89,23 +87,6 @@ func (s *Sync) open(ctx context.Context, options connector.WriteOptions) (connec
 // folder holds the sync's ledger.
 func (s *Sync) folder() string { return path.Join(s.Room.Folder, "syncs", s.Name) }
 
-// lease keeps other syncs, whatever their state, away from a target that has room for a lease.
-func (s *Sync) lease(ctx context.Context) (err error) {
-	if _, hosts := s.Target.(connector.Host); !hosts || s.leased != nil {
-		return nil
-	}
-	s.leased, s.release, err = lease.Acquire(context.WithoutCancel(ctx), s.Room.Files, path.Join(s.Room.Folder, "syncs", "lease"), s.Holder)
-	if errors.Is(err, lease.ErrHeld) {
-		return ErrTaken(s.TargetName)
-	}
-	return err
-}
-
-// ErrTaken is the refusal of a second sync to one target.
-func ErrTaken(targetName string) error {
-	return fault.Refuse("another sync is writing to %s; wait for it to end, or stop it", targetName)
-}
-
 func (s *Sync) openMirror(ctx context.Context) error {
 	if _, syncable := s.Target.(connector.Syncable); !syncable {
 		s.mirror = &partsMirror{Sync: s}
@@ -131,14 +112,15 @@ func (s *Sync) recall(ctx context.Context) error {
 	if _, syncable := s.Target.(connector.Syncable); s.keyed || !syncable {
 		return nil
 	}
-	if _, hosts := s.Target.(connector.Host); hosts && s.memo.Epoch == "" {
-		// A table that no sync has written is not to get so much as a lease.
-		if synced, err := store.IsFolder(ctx, s.Room.Files, path.Dir(s.folder())); !synced {
+	if _, hosts := s.Target.(connector.Host); hosts { // its room is read under the lease
+		if s.memo.Epoch == "" { // a table that no sync has written is not to get so much as that
+			if synced, err := store.IsFolder(ctx, s.Room.Files, path.Dir(s.folder())); !synced {
+				return err
+			}
+		}
+		if err := s.Lease(ctx); err != nil {
 			return err
 		}
-	}
-	if err := s.lease(ctx); err != nil {
-		return err
 	}
 	if err := s.openMirror(ctx); err != nil {
 		return err

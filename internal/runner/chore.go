@@ -119,7 +119,7 @@ func (w *Worker) doChore(ctx context.Context, d *delivery) ([]byte, error) {
 			return nil, errChoreBegun
 		}
 		if err == nil {
-			err = d.duty.Hold(ctx)
+			_, err = d.duty.Hold(ctx)
 		}
 		if err != nil {
 			return nil, err

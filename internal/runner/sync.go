@@ -62,6 +62,9 @@ func (r *syncRun) work(ctx context.Context, fingerprint string) (summary Summary
 	if r.job.DryRun {
 		return r.rehearse(ctx)
 	}
+	if err := r.eachObject(func(o *object) error { return o.sync.Lease(ctx) }); err != nil {
+		return summary, err
+	}
 	if err := r.begin(ctx); err != nil {
 		return summary, err
 	}

@@ -12,7 +12,7 @@ import (
 // Lock gives this process a name, such as the fingerprint of its runs, as lease.Acquire
 // does. The name must suit a file. If it is taken, the error is a refusal and a lease.ErrHeld.
 func (s *Store) Lock(ctx context.Context, name string) (held context.Context, unlock func(), err error) {
-	held, unlock, err = lease.Acquire(ctx, s.files, s.lockPath(name), "")
+	held, unlock, err = lease.Acquire(ctx, s.files, s.lockPath(name))
 	if errors.Is(err, lease.ErrHeld) {
 		err = fault.Refuse("%w", errRival{})
 	}

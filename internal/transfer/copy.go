@@ -304,7 +304,7 @@ func (c *Copy) giveUp(ctx context.Context, cause error) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), GracePeriod)
 	defer cancel()
-	if c.engine.hold(ctx) != nil { // the load is another worker's now
+	if _, lost := c.engine.meter.Hold(ctx); lost != nil { // the load is another worker's now
 		return cause
 	}
 	if err := c.Target.Abort(ctx, c.checkpoint.load()); err != nil { // so it stays resumable

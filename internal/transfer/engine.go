@@ -62,7 +62,6 @@ type Engine struct {
 
 	// These are for an engine that does some of a run on a worker.
 	worker            *Engine
-	hold              func(context.Context) error
 	rejectedElsewhere atomic.Int64
 	allowed           atomic.Bool
 
@@ -77,7 +76,6 @@ func New(limits Limits, onRetry func(error)) *Engine {
 	e := &Engine{
 		limits:     limits,
 		onRetry:    onRetry,
-		hold:       func(context.Context) error { return nil },
 		memory:     semaphore.NewWeighted(memoryBudget),
 		readers:    semaphore.NewWeighted(int64(limits.Parallel)),
 		converters: semaphore.NewWeighted(int64(min(limits.Parallel, cores))),

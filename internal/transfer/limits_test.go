@@ -212,7 +212,7 @@ func TestManyReadersTakeSmallBatches(t *testing.T) {
 func TestAPartSavesUpNothingWhileItWaitsForItsAllowance(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		engine := transfer.New(transfer.Limits{MaxRate: 1000}, nil)
-		engine.WorkFor(transfer.New(transfer.Limits{}, nil), func(context.Context) error { return nil })
+		engine.WorkFor(transfer.New(transfer.Limits{}, nil), func(context.Context) (time.Time, error) { return time.Time{}, nil })
 		time.Sleep(time.Second)
 		engine.Allow(transfer.Allowance{Pace: 0.1})
 		start := time.Now()

@@ -24,7 +24,7 @@ const (
 func (e *Engine) Retry(ctx context.Context, timeout time.Duration, try func(context.Context) error) error {
 	var deadline time.Time
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
-		if err := e.hold(ctx); err != nil {
+		if _, err := e.meter.Hold(ctx); err != nil {
 			return fault.Transient(err, 0) // an earlier try may have taken effect
 		}
 		err := within(ctx, timeout, try)

@@ -1,19 +1,19 @@
 package transfer
 
 import (
-	"context"
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"dochaul/internal/connector"
 )
 
 // Share has an engine that has not begun take its memory from the budget of another.
 func (e *Engine) Share(other *Engine) { e.memory = other.memory }
 
-// WorkFor puts an engine that has not begun within the limits of a worker's. Before each request
-// it calls hold, which waits until the worker is known to have the work still, or fails.
-func (e *Engine) WorkFor(worker *Engine, hold func(context.Context) error) {
-	e.memory, e.converters, e.worker, e.hold = worker.memory, worker.converters, worker, hold
+// WorkFor puts an engine that has not begun within the limits of a worker's. It calls hold before each request.
+func (e *Engine) WorkFor(worker *Engine, hold connector.Hold) {
+	e.memory, e.converters, e.worker = worker.memory, worker.converters, worker
 	e.meter.HoldBy(hold)
 	if e.limits.Parallel >= worker.limits.Parallel {
 		e.writers = worker.writers

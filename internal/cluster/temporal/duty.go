@@ -115,19 +115,19 @@ func (d *duty) giveUp() {
 }
 
 // Hold waits for a server that cannot be reached, since the activity may still be this worker's afterwards.
-func (d *duty) Hold(ctx context.Context) error {
+func (d *duty) Hold(ctx context.Context) (time.Time, error) {
 	for {
 		d.mu.Lock()
-		lost, held := d.lost, time.Now().Before(d.until) && time.Now().Round(0).Before(d.until) // one of the clocks stops while a machine sleeps
+		lost, until := d.lost, d.until
 		d.mu.Unlock()
-		switch {
+		switch now := time.Now(); {
 		case lost:
-			return connector.ErrSuperseded
-		case held:
-			return nil
+			return time.Time{}, connector.ErrSuperseded
+		case now.Before(until) && now.Round(0).Before(until): // one of the clocks stops while a machine sleeps
+			return until, nil
 		}
 		if err := fault.Sleep(ctx, beatEvery/10); err != nil {
-			return err
+			return time.Time{}, err
 		}
 	}
 }

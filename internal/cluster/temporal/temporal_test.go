@@ -159,7 +159,8 @@ func TestWorkEndsBeforeAnotherCanHaveIt(t *testing.T) {
 			d.send(work)
 			time.Sleep(beatEvery)
 			d.send(work)
-			if <-work.Done(); time.Since(start) != want || d.Hold(t.Context()) == nil {
+			<-work.Done()
+			if _, err := d.Hold(t.Context()); time.Since(start) != want || err == nil {
 				t.Errorf("after %v, the work ended at %s, not at %s", answer, time.Since(start), want)
 			}
 		})

@@ -61,7 +61,7 @@ func perform[T any](ctx context.Context, c *Client, do func(context.Context, *du
 	ctx, d, release := c.attend(ctx)
 	defer release()
 	err = fault.Guard(func() (err error) {
-		if err = d.Hold(ctx); err == nil {
+		if _, err = d.Hold(ctx); err == nil {
 			result, err = do(ctx, d)
 		}
 		return err

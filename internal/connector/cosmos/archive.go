@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 
 	"dochaul/internal/connector"
 	"dochaul/internal/connector/cosmos/rest"
@@ -37,7 +38,7 @@ func (d *definition) readScripts(ctx context.Context, c *rest.Container) error {
 	for _, scripts := range d.scripts() {
 		switch found, err := c.Scripts(ctx, scripts.kind); {
 		case err == nil:
-			*scripts.list = append([]json.RawMessage{}, found...)
+			*scripts.list = slices.DeleteFunc(append([]json.RawMessage{}, found...), isLease)
 		case isDeclined(err):
 			d.Unknown = append(d.Unknown, scripts.noun+"s")
 		default:

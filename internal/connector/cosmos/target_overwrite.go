@@ -50,44 +50,12 @@ func beginOverwrite(ctx context.Context, c *rest.Container, load string) (overwr
 }
 
 // oldETag returns the _etag of a stored item if that is from before the start.
-func (o overwrite) oldETag(stored []byte) (etag string) {
-	old := false
-	for f := range extjson.Fields(stored) {
-		switch string(f.Name) {
-		case "_etag":
-			_ = json.Unmarshal(f.Value, &etag) // without one, the item is left alone
-		case "_ts":
-			stamp, err := strconv.ParseInt(string(f.Value), 10, 64)
-			old = err == nil && stamp < o.Start
-		}
-	}
-	if !old {
+func (o overwrite) oldETag(stored []byte) string {
+	text, _ := extjson.Member(stored, "_ts")
+	if stamp, err := strconv.ParseInt(string(text), 10, 64); err != nil || stamp >= o.Start {
 		return ""
 	}
-	return etag
-}
-
-// replaceOld sends creates, but for a replace where an old item has the identity.
-// If a new one has, the create fails as a duplicate.
-func (o overwrite) replaceOld(ctx context.Context, s *sender, ops []*operation) error {
-	for _, op := range ops {
-		op.Verb = rest.Read
-	}
-	err := s.pass(ctx, ops, func(op *operation, stored []byte) { op.IfMatch = o.oldETag(stored) })
-	if err != nil {
-		return err
-	}
-	var writes []*operation
-	for _, op := range ops {
-		if verdict := op.result.Verdict(); verdict != rest.Done && verdict != rest.Missing {
-			continue
-		}
-		if op.Verb = rest.Create; op.IfMatch != "" {
-			op.Verb = rest.Replace
-		}
-		writes = append(writes, op)
-	}
-	return s.pass(ctx, writes, nil)
+	return etagOf(stored)
 }
 
 // sweep deletes the old items. It looks again until it finds none, so that no way of paging can hide one.

@@ -71,12 +71,12 @@ func (t *target) complete(ctx context.Context, c *rest.Container, s *setup) erro
 			id, _ := given["id"].(string)
 			body, err := json.Marshal(given.withoutSystem())
 			if err == nil {
-				err = c.CreateScript(ctx, scripts.kind, body)
+				_, err = c.CreateScript(ctx, scripts.kind, body)
 			}
 			// Without an overwrite, one by that name is the container's own, or from an earlier try.
 			if rest.Is(err, rest.Conflict) {
 				if err = nil; t.options.Mode == connector.Overwrite {
-					err = c.ReplaceScript(ctx, scripts.kind, id, body)
+					_, err = c.ReplaceScript(ctx, scripts.kind, id, body, "")
 				}
 			}
 			if err := attempt("the "+scripts.noun+" "+id, err); err != nil {

@@ -101,12 +101,17 @@ func (t *target) Write(ctx context.Context, write connector.Write) ([]connector.
 	if err := t.override.Begin(ctx); err != nil {
 		return nil, err
 	}
-	if t.setup.Overwrite.Start == 0 {
-		return t.write(ctx, &t.rules, write, verbOfMode[t.options.Mode], t.send)
+	verb, send := verbOfMode[t.options.Mode], t.send
+	switch {
+	case t.setup.Overwrite.Start != 0:
+		// A new item does not count, so the create fails as its duplicate.
+		verb, send = rest.Upsert, func(ctx context.Context, ops []*operation) error {
+			return t.sender.overVersions(ctx, ops, t.setup.Overwrite.oldETag)
+		}
+	case verb != rest.Create && t.options.Meter.OnWorker():
+		send = t.sender.fenced
 	}
-	return t.write(ctx, &t.rules, write, rest.Create, func(ctx context.Context, ops []*operation) error {
-		return t.setup.Overwrite.replaceOld(ctx, t.sender, ops)
-	})
+	return t.write(ctx, &t.rules, write, verb, send)
 }
 
 func (t *target) send(ctx context.Context, ops []*operation) error {

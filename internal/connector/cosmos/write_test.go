@@ -1,10 +1,12 @@
 package cosmos_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -297,5 +299,57 @@ func TestOverwriteDeletesNothingForAStaleRead(t *testing.T) {
 	l.load([]string{fresh})
 	if l.holds(fresh); !asked.Load() {
 		t.Error("no stale answer was given")
+	}
+}
+
+func (l *loading) onWorker() {
+	l.options.Meter = connector.NewMeter(0)
+	l.options.Meter.HoldBy(func(context.Context) (time.Time, error) { return time.Time{}, nil })
+}
+
+// The item changes while the write is on its way, as it does when a successor has come and gone.
+func TestAWorkersLateWriteLeavesANewerItem(t *testing.T) {
+	const older, late, newer = `{"id":"1","pk":"p","n":1}`, `{"id":"1","pk":"p","n":2}`, `{"id":"1","pk":"p","n":3}`
+	for _, c := range []struct {
+		mode  connector.Mode
+		items []string
+	}{{connector.Upsert, nil}, {connector.Upsert, []string{older}}, {connector.Update, []string{older}}, {connector.Delete, []string{older}}} {
+		bothWays(t, c.mode, func(l *loading) {
+			l.orders.Put(c.items...)
+			l.onWorker()
+			target := l.target().(connector.KeyedTarget)
+			_, err := target.Prepare(l.Context(), connector.Load{Setup: target.Info().Setup})
+			noError(l, err)
+			overtake := sync.OnceFunc(func() { l.orders.Put(newer) })
+			l.server.OnOperation(func(op cosmostest.Operation) *cosmostest.Fault {
+				if op.Type != cosmostest.Read {
+					overtake()
+				}
+				return nil
+			})
+			batch := &doc.Batch{Encoding: doc.JSON, Valid: true}
+			batch.Add([]byte(late))
+			if refusals, err := target.Write(l.Context(), connector.Write{Batch: batch}); err != nil || len(refusals) != 1 || !refusals[0].Deferred {
+				l.Fatalf("in mode %s got %+v and %v, want it deferred", c.mode, refusals, err)
+			}
+			l.holds(newer)
+		})
+	}
+}
+
+func TestAWorkerWritesWhatOneProcessWould(t *testing.T) {
+	stored := []string{`{"id":"1","pk":"p","n":1}`, `{"id":"2","pk":"p","n":2}`}
+	changed, clashing, added := `{"id":"1","pk":"p","n":5}`, `{"id":"3","pk":"p","n":2}`, `{"id":"4","pk":"p","n":4}`
+	for mode, want := range map[connector.Mode]struct{ items, rejects []string }{
+		connector.Upsert: {[]string{changed, stored[1], added}, []string{"same value of a unique key"}},
+		connector.Update: {[]string{changed, stored[1]}, []string{"no item has its id", "no item has its id"}},
+		connector.Delete: {stored[1:], nil},
+	} {
+		bothWays(t, mode, func(l *loading) {
+			l.orders.Put(stored...)
+			l.onWorker()
+			l.load([]string{changed, clashing, added}, want.rejects...)
+			l.holds(want.items...)
+		})
 	}
 }

@@ -8,12 +8,18 @@ import (
 	"path"
 
 	"dochaul/internal/store"
+	"dochaul/internal/store/lease"
 )
 
 // roomFolder is hidden, by its first letter, from all readers and vacuums of a table.
 const roomFolder = "_dochaul"
 
 func (t *target) Room() (store.Store, string) { return t.store, path.Join(t.root, roomFolder) }
+
+// Lease is not patient, since the room has a ledger that two syncs would spoil.
+func (t *target) Lease(ctx context.Context, holder string) (context.Context, func(), error) {
+	return lease.Claim{Holder: holder}.File(ctx, t.store, path.Join(t.root, roomFolder, "syncs", "lease"))
+}
 
 // A ticket is the txn version of one try at a window: the window's number, and then random
 // bits that tell it from other tries, such as a rival's. It is 0 before the first window.

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"context"
 	"fmt"
 	"path"
 	"slices"
@@ -9,7 +10,15 @@ import (
 	"dochaul/internal/format"
 	"dochaul/internal/lazyregexp"
 	"dochaul/internal/store"
+	"dochaul/internal/store/lease"
 )
+
+// leaseFile is hidden from readers by its first letter.
+const leaseFile = ".dochaul-lease"
+
+func (t *folderTarget) Lease(ctx context.Context, holder string) (context.Context, func(), error) {
+	return lease.Claim{Holder: holder, Patient: true}.File(ctx, t.connection.store, path.Join(t.path, leaseFile))
+}
 
 // windowID matches the ID of a load that is one window of a sync. It starts with the window's number.
 var windowID = lazyregexp.New(`^(\d{12})-`)

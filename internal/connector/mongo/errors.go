@@ -25,6 +25,7 @@ const (
 	codeCommandNotFound      = 59
 	codeShardKeyNotFound     = 61
 	codeImmutableField       = 66
+	codeConversionFailure    = 241
 	codeHistoryLost          = 286
 	codeUUIDMismatch         = 361
 	codeAtlasError           = 8000

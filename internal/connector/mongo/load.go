@@ -35,6 +35,9 @@ func (t *target) Prepare(ctx context.Context, load connector.Load) (_ json.RawMe
 		return nil, err
 	}
 	t.skipValidation.Store(t.setup.Inherit && has(t.setup.Definition.Options, "validator"))
+	if err := t.raiseFence(ctx); err != nil {
+		return nil, err
+	}
 	switch {
 	case load.Share != nil:
 		return load.Setup, t.join(ctx, c)

@@ -109,7 +109,7 @@ func (r *replay) inserted(of followed, document []byte) error {
 // object passes on a change of a whole object. The buckets of a time series stand for that.
 func (r *replay) object(name string, effect connector.Effect, what string) error {
 	name = strings.TrimPrefix(name, bucketsPrefix)
-	if strings.HasPrefix(name, "system.") || strings.HasPrefix(name, stagingPrefix) {
+	if isInternal(name) {
 		return nil
 	}
 	return r.visit(connector.Event{Object: name, Effect: effect, What: what})

@@ -43,7 +43,7 @@ func (w *writer) send(ctx context.Context, r request) (count int, failures []wri
 		case skipValidation && (hasCode(err, codeUnauthorized) || unsupported(err)):
 			w.bypass.Store(false)
 			pending = append(pending, r)
-		case (unparsed || spoilt) && size > 1:
+		case (unparsed || spoilt || errors.Is(err, errLate)) && size > 1:
 			pending = append(pending, w.half(r, size/2, size), w.half(r, 0, size/2))
 		case unparsed, spoilt:
 			failed = []writeFailure{unparsedFailure(err)}
@@ -84,7 +84,14 @@ func (w *writer) sendSome(ctx context.Context, r request, skipValidation bool) (
 		return 0, 0, nil, err
 	}
 	defer leave()
-	count, failed, err = w.client.write(ctx, w.written.db, w.command(r, skipValidation), r.sequence, r.statements[:sent], r.ordered)
+	write := func(terms ...bson.E) (int, []writeFailure, error) {
+		return w.client.write(ctx, w.written.db, append(w.command(r, skipValidation), terms...), r.sequence, r.statements[:sent], r.ordered)
+	}
+	if w.fence != nil && r.verb != verbInsert {
+		count, failed, err = w.fence.send(ctx, r.verb, write)
+	} else {
+		count, failed, err = write()
+	}
 	var throttle error
 	if w.client.throttled(err) {
 		throttle = err

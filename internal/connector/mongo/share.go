@@ -8,17 +8,24 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"dochaul/internal/connector"
+	"dochaul/internal/fault"
 )
 
 // wirePinnedWrites is that of 6.0, whose commands can name their collection's UUID.
 const wirePinnedWrites = 17
 
-// solitary reports whether no index would keep several writers from doubling a document: a time series
-// has none, a capped collection lets go of keys, and two upserts at once may both find nothing.
-func (t *target) solitary(d definition) bool {
-	if has(d.Options, "timeseries") || has(d.Options, "capped") {
-		return true
+// checkWorker refuses a collection in which a worker's late insert would be a double.
+// A time series has no index on its keys, and a capped collection lets go of them.
+func (t *target) checkWorker(d definition) error {
+	if t.client.meter.OnWorker() && (has(d.Options, "timeseries") || has(d.Options, "capped")) {
+		return fault.Refuse("%s is a time series or capped, so a worker that was thought dead could double its documents; "+
+			"write it without --temporal, and leave it out of the others with --exclude", t.name)
 	}
+	return nil
+}
+
+// solitary reports whether several writers could double a document, as two upserts at once may both find nothing.
+func (t *target) solitary(d definition) bool {
 	// A sync's source has each key once.
 	if t.mode != connector.Upsert || t.sync != nil || t.byID || slices.Contains(t.keyNames, "_id") {
 		return false

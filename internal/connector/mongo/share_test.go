@@ -3,13 +3,16 @@ package mongo_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"dochaul/internal/connector"
 	"dochaul/internal/connector/mongo"
 	"dochaul/internal/doc"
+	"dochaul/internal/fault"
 	"dochaul/internal/testenv/mongotest"
 )
 
@@ -76,7 +79,7 @@ func TestAShareOnlyJoins(t *testing.T) {
 func TestAWorkerThatWasGivenUpSendsNothing(t *testing.T) {
 	f, meter := newFollowed(t, mongotest.Standalone(t), ""), connector.NewMeter(0)
 	var lost error
-	meter.HoldBy(func(context.Context) error { return lost })
+	meter.HoldBy(func(context.Context) (time.Time, error) { return time.Time{}, lost })
 	target := f.target(connector.WriteOptions{Metering: connector.Metering{Meter: meter}})
 	_, err := target.Prepare(t.Context(), connector.Load{Setup: target.Info().Setup})
 	check(t, err)
@@ -87,17 +90,56 @@ func TestAWorkerThatWasGivenUpSendsNothing(t *testing.T) {
 	}
 }
 
+// onWorker returns the options of a worker whose every hold lasts as long as lease says then.
+func onWorker(mode connector.Mode, lease *time.Duration) connector.WriteOptions {
+	meter := connector.NewMeter(0)
+	meter.HoldBy(func(context.Context) (time.Time, error) { return time.Now().Add(*lease), nil })
+	return connector.WriteOptions{Mode: mode, Metering: connector.Metering{Meter: meter}}
+}
+
+func TestTheServerTurnsALateChangeAway(t *testing.T) {
+	for name, start := range map[string]func(testing.TB) *mongotest.Server{"secured": mongotest.Secured, "sharded": mongotest.Sharded} {
+		for _, mode := range []connector.Mode{connector.Upsert, connector.Update, connector.Delete} {
+			t.Run(name+" "+string(mode), func(t *testing.T) {
+				f := newFollowed(t, start(t), "")
+				if name == "sharded" {
+					f.admin(`{"shardCollection": "PATH", "key": {"_id": "hashed"}}`)
+				}
+				f.run(`{"insert": "c", "documents": [{"_id": 1, "v": "newer"}]}`)
+				lease := -time.Second // as if the request were long on its way
+				target := f.target(onWorker(mode, &lease))
+				_, err := target.Prepare(t.Context(), connector.Load{Setup: target.Info().Setup})
+				check(t, err)
+				for _, want := range []int64{1, 0} {
+					err := f.write(target, `{"_id": 1, "v": "older"}`)
+					_, turnedAway := fault.IsTransient(err)
+					if newer, _ := f.collection.CountDocuments(t.Context(), bson.M{"v": "newer"}); newer != want || turnedAway != (want == 1) {
+						t.Fatalf("with a lease of %v, %d newer documents are left: %v", lease, newer, err)
+					}
+					lease = time.Minute
+				}
+			})
+		}
+	}
+}
+
+func TestWorkersRefuseWhatALateInsertWouldDouble(t *testing.T) {
+	for _, options := range []string{`, "timeseries": {"timeField": "at"}`, `, "capped": true, "size": 4096`} {
+		f := newFollowed(t, mongotest.Standalone(t), options)
+		store, err := mongo.Kind().Open(t.Context(), f.uri)
+		check(t, err)
+		_, err = store.Target(t.Context(), f.path(), onWorker(connector.Insert, new(time.Minute)))
+		if check(t, store.Close()); !fault.IsRefusal(err) || !strings.Contains(err.Error(), "without --temporal") {
+			t.Errorf("with %s got %v", options, err)
+		}
+	}
+}
+
 func TestWhatNoIndexGuardsHasOneWriter(t *testing.T) {
 	server, byCode := mongotest.Standalone(t), connector.WriteOptions{Mode: connector.Upsert, Key: []string{"code"}}
 	keyed := newFollowed(t, server, "")
-	for name, target := range map[string]connector.Target{
-		"a time series":       newFollowed(t, server, `, "timeseries": {"timeField": "at"}`).target(connector.WriteOptions{}),
-		"a capped collection": newFollowed(t, server, `, "capped": true, "size": 4096`).target(connector.WriteOptions{}),
-		"a loose key":         keyed.target(byCode),
-	} {
-		if !target.Info().Solitary {
-			t.Errorf("%s would be spread", name)
-		}
+	if !keyed.target(byCode).Info().Solitary {
+		t.Error("a loose key would be spread")
 	}
 	if keyed.run(`{"createIndexes": "c", "indexes": [{"key": {"code": 1}, "name": "code", "unique": true}]}`); keyed.target(byCode).Info().Solitary {
 		t.Error("a unique key would not be spread")

@@ -113,7 +113,12 @@ var markField = doc.Pick{}.With(connector.OpField)
 // appendStatement appends the update or delete statement for a document.
 func (w *writer) appendStatement(dst, document []byte, traits traits) []byte {
 	dst, start := doc.Begin(dst)
-	dst = w.appendFilter(bsoncore.AppendHeader(dst, bsoncore.TypeEmbeddedDocument, "q"), document, w.mode == connector.Upsert)
+	dst = bsoncore.AppendHeader(dst, bsoncore.TypeEmbeddedDocument, "q")
+	filter := len(dst)
+	dst = w.appendFilter(dst, document, w.mode == connector.Upsert)
+	if w.fence != nil && w.mode == connector.Delete {
+		dst = doc.End(bsoncore.AppendDocumentElement(dst[:len(dst)-1], "$expr", inTime), filter)
+	}
 	switch {
 	case w.mode == connector.Delete && w.byID:
 		dst = bsoncore.AppendInt32Element(dst, "limit", 1)

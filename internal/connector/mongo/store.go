@@ -121,14 +121,18 @@ func (s *store) List(ctx context.Context, pattern string) ([]connector.Object, e
 			return nil, err
 		}
 		for _, c := range collections {
-			internal := strings.HasPrefix(c.name, "system.") || strings.HasPrefix(c.name, stagingPrefix)
-			if c.name == wanted || (wanted == "" || wanted == "*") && !internal {
+			if c.name == wanted || (wanted == "" || wanted == "*") && !isInternal(c.name) {
 				objects = append(objects, connector.Object{Path: c.String(), Name: c.name, Type: c.kind})
 			}
 		}
 	}
 	slices.SortFunc(objects, func(a, b connector.Object) int { return strings.Compare(a.Path, b.Path) })
 	return objects, nil
+}
+
+// isInternal reports whether a collection is the server's or dochaul's own.
+func isInternal(name string) bool {
+	return strings.HasPrefix(name, "system.") || strings.HasPrefix(name, stagingPrefix) || name == leasesName
 }
 
 // A namespace names a collection.

@@ -92,6 +92,8 @@ type target struct {
 	written namespace
 	// pin has the fields that keep a share's writes to that very collection.
 	pin bson.D
+	// fence is nil but on a worker whose server can turn a late change away.
+	fence *fence
 	// skipValidation holds while the user may bypass a validator that came from
 	// the source, whose documents can be older than it.
 	skipValidation atomic.Bool
@@ -156,6 +158,9 @@ func (s *store) Target(ctx context.Context, path string, options connector.Write
 		found, err = inspect(ctx, existing, options, renames)
 	}
 	if err != nil {
+		return nil, err
+	}
+	if err := t.checkWorker(found.Definition); err != nil && !options.Finishing {
 		return nil, err
 	}
 	found.InPlace, found.NoIDs = !renames, options.Restoring && has(found.Definition.Options, "timeseries")

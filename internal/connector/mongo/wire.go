@@ -103,7 +103,7 @@ func (c *client) execute(ctx context.Context, op driver.Operation) error {
 
 // send returns the driver's own errors.
 func (c *client) send(ctx context.Context, op driver.Operation) error {
-	if err := c.meter.Hold(ctx); err != nil {
+	if _, err := c.meter.Hold(ctx); err != nil {
 		return err
 	}
 	return op.Execute(ctx)
@@ -162,6 +162,15 @@ func (c *client) write(ctx context.Context, db string, command bson.D, sequence 
 		return count, failures, nil
 	}
 	return count, nil, c.explain(err)
+}
+
+// writeOne is write for one statement.
+func (c *client) writeOne(ctx context.Context, n namespace, v verb, statement any, options ...bson.E) (int, []writeFailure, error) {
+	raw, err := bson.Marshal(statement)
+	if err != nil {
+		return 0, nil, err
+	}
+	return c.write(ctx, n.db, append(bson.D{{Key: v.command, Value: n.name}}, options...), v.sequence, []bsoncore.Document{raw}, true)
 }
 
 // A cursor yields the documents of a query, a page at a time.

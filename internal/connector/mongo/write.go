@@ -150,7 +150,9 @@ func (w *writer) sort(present []bool) (inserts, changes request) {
 	// An insert costs a server a third of an upsert, and in a collection that
 	// began empty it seldom meets a duplicate. Across shards it would not see one.
 	// On Cosmos DB, a failed insert could use up the request units that its upsert needs, each time.
-	insertFirst := w.mode == connector.Upsert && w.guarded && (w.setup.Empty || w.Fresh) && !w.Doubtful && !changes.ordered
+	// No fence stops an insert, and a late one would bring back what a sync has deleted since.
+	insertFirst := w.mode == connector.Upsert && w.guarded && (w.setup.Empty || w.Fresh) && !w.Doubtful && !changes.ordered &&
+		(w.fence == nil || w.sync == nil)
 	limit := w.documentLimit
 
 	for i := range w.Batch.Entries {

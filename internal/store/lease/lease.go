@@ -1,12 +1,13 @@
-// Package lease gives one process at a time the right to something, by way of a file.
+// Package lease gives one process at a time the right to something.
 //
-// On disk that is a lock of the operating system. In an object store the holder keeps
-// rewriting the file, and a rival watches it for up to a Term to learn whether the holder
+// On disk that is a lock of the operating system. In an object store or a database the holder keeps
+// rewriting a Slot, and a rival watches it for up to a Term to learn whether the holder
 // lives. Each times this on its own clock, so their clocks need not agree.
 package lease
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -19,15 +20,21 @@ var (
 	ErrLost = errors.New("the lease was lost")
 )
 
-// Acquire takes the lease at path until release is called or the process dies, or
-// returns ErrHeld. Held ends with ctx, on release, and with the cause ErrLost if
-// the lease is lost or cannot be renewed in time. The lease outlasts ctx.
-//
-// A holder that is not empty and equals the lease's present one says that the
-// caller knows that process to be dead, so it takes over at once.
-func Acquire(ctx context.Context, files store.Store, path, holder string) (held context.Context, release func(), err error) {
+// A Claim is the terms on which a lease is taken. It lasts until release is called or the process dies, and so
+// outlasts ctx. Held ends on release, and with the cause ErrLost. If another has the lease, the error is ErrHeld.
+type Claim struct {
+	// Holder, if it is not empty and equals the lease's present one, says that
+	// the caller knows that process to be dead. So it takes over at once.
+	Holder string
+	// Patient is for a lease that lies in the very thing it guards, so that an outage stops the holder's
+	// writes as well. Only a rival ends such a lease. Any other also ends if it cannot be renewed in time, or is removed.
+	Patient bool
+}
+
+// File takes the lease at path.
+func (c Claim) File(ctx context.Context, files store.Store, path string) (held context.Context, release func(), err error) {
 	if shared, ok := files.(store.Swapper); ok {
-		return file{shared, path}.acquire(ctx, holder)
+		return c.Slot(ctx, file{shared, path})
 	}
 	name, ok := store.OnDisk(files, path)
 	if !ok {
@@ -37,8 +44,19 @@ func Acquire(ctx context.Context, files store.Store, path, holder string) (held 
 	if err != nil {
 		return nil, nil, err
 	}
-	held, end := context.WithCancel(ctx)
+	held, end := context.WithCancel(context.WithoutCancel(ctx))
 	return held, func() { end(); unlock() }, nil
+}
+
+// Acquire takes the lease at path, on the plainest terms. Held also ends with ctx.
+func Acquire(ctx context.Context, files store.Store, path string) (held context.Context, release func(), err error) {
+	leased, giveUp, err := Claim{}.File(ctx, files, path)
+	if err != nil {
+		return nil, nil, err
+	}
+	held, end := context.WithCancelCause(ctx)
+	context.AfterFunc(leased, func() { end(context.Cause(leased)) })
+	return held, func() { end(nil); giveUp() }, nil
 }
 
 // Held reports whether a process holds the lease at path. It writes nothing.
@@ -47,9 +65,31 @@ func Held(ctx context.Context, files store.Store, path string) (bool, error) {
 	if !ok {
 		return fileLocked(files.Identify(path)), nil
 	}
-	_, err := file{shared, path}.vacancy(ctx, "")
+	_, err := vacancy(ctx, file{shared, path}, "")
 	if errors.Is(err, ErrHeld) {
 		return true, nil
 	}
 	return false, err
+}
+
+// A file is a Slot in an object store.
+type file struct {
+	files store.Swapper
+	path  string
+}
+
+func (f file) String() string { return f.files.Identify(f.path) }
+
+func (f file) Fetch(ctx context.Context) ([]byte, store.Tag, error) {
+	return f.files.Fetch(ctx, f.path)
+}
+
+func (f file) Swap(ctx context.Context, content []byte, over store.Tag) (store.Tag, error) {
+	return f.files.Swap(ctx, f.path, content, over)
+}
+
+// Vacate marks the file as free. A removal has no condition, and could remove a successor's.
+func (f file) Vacate(ctx context.Context, over store.Tag) error {
+	_, err := f.Swap(ctx, record{Tenure: rand.Text(), Released: true}.text(), over)
+	return err
 }

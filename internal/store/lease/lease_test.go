@@ -55,7 +55,7 @@ func (s site) mustAcquire(t *testing.T, holder string) (context.Context, func())
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	held, release, err := Acquire(ctx, s.files, s.path, holder)
+	held, release, err := Claim{Holder: holder}.File(ctx, s.files, s.path)
 	must(t, err)
 	t.Cleanup(release)
 	return held, release
@@ -76,7 +76,7 @@ func TestOneOfManyGetsTheLease(t *testing.T) {
 		var rivals sync.WaitGroup
 		for range cap(releases) {
 			rivals.Go(func() {
-				if _, release, err := Acquire(ctx, files, path, ""); err == nil {
+				if _, release, err := Acquire(ctx, files, path); err == nil {
 					releases <- release
 				} else if !errors.Is(err, ErrHeld) {
 					t.Error(err)
@@ -109,7 +109,7 @@ func TestLeaseOfTheDeadIsTakenOver(t *testing.T) {
 	}
 	eachSite(t, func(t *testing.T, at site) {
 		for name, r := range left {
-			_, err := at.write(t.Context(), r, store.Any)
+			_, err := at.Swap(t.Context(), r.text(), store.Any)
 			must(t, err)
 			began := time.Now()
 			_, release := at.mustAcquire(t, "me")
@@ -117,7 +117,7 @@ func TestLeaseOfTheDeadIsTakenOver(t *testing.T) {
 				t.Errorf("%s: it was taken after only %v", name, took)
 			}
 			release()
-			if r, _, err := at.read(t.Context()); !r.Released {
+			if r, _, err := read(t.Context(), at.file); !r.Released {
 				t.Errorf("%s: a release leaves %+v (%v)", name, r, err)
 			}
 		}
@@ -132,7 +132,7 @@ func TestHolderLearnsOfATakeoverAndLeavesItAlone(t *testing.T) {
 			t.Errorf("got %v", context.Cause(held))
 		}
 		release()
-		if r, _, err := at.read(t.Context()); r.Released || err != nil || successor.Err() != nil {
+		if r, _, err := read(t.Context(), at.file); r.Released || err != nil || successor.Err() != nil {
 			t.Errorf("the successor is left with %+v (%v, %v)", r, err, context.Cause(successor))
 		}
 	})
@@ -165,6 +165,26 @@ func TestHolderOutlivesLostRepliesButNotAnOutage(t *testing.T) {
 			t.Errorf("a lost reply ended the lease: %v", context.Cause(held))
 		}
 		at.SetHook(nil)
+	})
+}
+
+func TestPatientHolderYieldsOnlyToARival(t *testing.T) {
+	eachSite(t, func(t *testing.T, at site) {
+		held, release, err := Claim{Holder: "me", Patient: true}.File(t.Context(), at.files, at.path)
+		must(t, err)
+		defer release()
+		at.SetHook(func(*http.Request) storetest.Action { return storetest.Busy })
+		time.Sleep(Term)
+		at.SetHook(nil)
+		must(t, at.files.Remove(t.Context(), at.path))
+		for tag := store.Absent; tag == store.Absent; time.Sleep(Term / 20) {
+			_, tag, err = at.Fetch(t.Context())
+			must(t, errors.Join(err, context.Cause(held)))
+		}
+		at.mustAcquire(t, "me")
+		if <-held.Done(); !errors.Is(context.Cause(held), ErrLost) {
+			t.Errorf("got %v", context.Cause(held))
+		}
 	})
 }
 

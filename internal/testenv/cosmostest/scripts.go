@@ -45,6 +45,8 @@ func (c *Container) serveScripts(r *Request) *reply {
 		return notFound()
 	case r.Method == http.MethodGet:
 		return c.scripts[kind][i].answer(http.StatusOK)
+	case (r.Method == http.MethodPut || r.Method == http.MethodDelete) && checkMatch(r.Header.Get("If-Match"), c.scripts[kind][i].etag) != nil:
+		return checkMatch(r.Header.Get("If-Match"), c.scripts[kind][i].etag)
 	case r.Method == http.MethodPut:
 		if string(unquote(lookup(r.Body, "id"))) != c.scripts[kind][i].id {
 			return badRequest("The id in the body is not that of the script.")

@@ -139,7 +139,7 @@ func (c *Client) sendTo(ctx context.Context, endpoint *url.URL, r *request) (ans
 	defer func() { meter.Settle(r.estimate, answer.charge) }()
 	header, err := c.header(ctx, r)
 	if err == nil {
-		err = meter.Hold(ctx)
+		_, err = meter.Hold(ctx)
 	}
 	if err != nil {
 		return answer, err

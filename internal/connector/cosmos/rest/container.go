@@ -116,15 +116,27 @@ func (c *Container) Replace(ctx context.Context, definition []byte) error {
 	return err
 }
 
-// ReplaceScript replaces the script with that id.
-func (c *Container) ReplaceScript(ctx context.Context, kind ScriptKind, id string, script []byte) error {
-	_, err := c.call(ctx, onResource(http.MethodPut, c.link, string(kind), id).withJSON(script))
-	return err
+// Script returns the one with that id. The error is Missing if there is none.
+func (c *Container) Script(ctx context.Context, kind ScriptKind, id string) (json.RawMessage, error) {
+	answer, err := c.call(ctx, onResource(http.MethodGet, c.link, string(kind), id))
+	return answer.body, err
 }
 
-// CreateScript fails with a Conflict if the script's id is taken.
-func (c *Container) CreateScript(ctx context.Context, kind ScriptKind, script []byte) error {
-	_, err := c.call(ctx, onFeed(http.MethodPost, c.link, string(kind)).withJSON(script))
+// CreateScript returns the script as it is stored. It fails with a Conflict if the id is taken.
+func (c *Container) CreateScript(ctx context.Context, kind ScriptKind, script []byte) (json.RawMessage, error) {
+	answer, err := c.call(ctx, onFeed(http.MethodPost, c.link, string(kind)).withJSON(script))
+	return answer.body, err
+}
+
+// ReplaceScript returns the script as it is stored. IfMatch, if set, is the _etag that the old one must have.
+func (c *Container) ReplaceScript(ctx context.Context, kind ScriptKind, id string, script []byte, ifMatch string) (json.RawMessage, error) {
+	answer, err := c.call(ctx, onResource(http.MethodPut, c.link, string(kind), id).withJSON(script).with("If-Match", ifMatch))
+	return answer.body, err
+}
+
+// DeleteScript removes a script if it has the _etag.
+func (c *Container) DeleteScript(ctx context.Context, kind ScriptKind, id, ifMatch string) error {
+	_, err := c.call(ctx, onResource(http.MethodDelete, c.link, string(kind), id).with("If-Match", ifMatch))
 	return err
 }
 

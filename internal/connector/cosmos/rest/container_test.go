@@ -44,7 +44,7 @@ func TestContainersAndItemsOnBothServers(t *testing.T) {
 					}
 				}
 			}
-			must(0, c.CreateScript(ctx, Functions, []byte(`{"id":"f","body":"function(){}"}`)))
+			must(c.CreateScript(ctx, Functions, []byte(`{"id":"f","body":"function(){}"}`)))
 			if scripts := must(c.Scripts(ctx, Functions)); len(scripts) != 1 || textOf(scripts[0], "body") != "function(){}" {
 				t.Errorf("got %s", scripts)
 			}

@@ -1,0 +1,58 @@
+package follow
+
+import (
+	"context"
+	"errors"
+
+	"dochaul/internal/connector"
+	"dochaul/internal/fault"
+	"dochaul/internal/store/lease"
+	"dochaul/internal/transfer"
+)
+
+// Lease keeps other syncs, whatever their state, away from the target. It is harmless to repeat, and Run calls it.
+func (s *Sync) Lease(ctx context.Context) error {
+	target, leasable := s.Target.(connector.Leasable)
+	if !leasable || s.release != nil {
+		return nil
+	}
+	err := s.engine.Retry(ctx, lease.Term+s.engine.BatchTimeout(), func(ctx context.Context) error {
+		held, release, err := target.Lease(ctx, s.Holder)
+		if err == nil {
+			s.release = release
+			context.AfterFunc(held, func() { s.evict(context.Cause(held)) })
+		}
+		return err
+	})
+	switch why, impossible := errors.AsType[connector.Unleasable](err); {
+	case impossible:
+		s.release = func() {}
+		s.note("a second sync with another state would not be noticed, since " + why.Error())
+	case errors.Is(err, lease.ErrHeld):
+		return ErrTaken(s.TargetName)
+	case !errors.Is(err, connector.ErrGone):
+		return err
+	}
+	return nil
+}
+
+// A leasingJournal takes a lease whose place the load has only just created. A checkpoint comes before the first write.
+type leasingJournal struct {
+	sync *Sync
+	next transfer.Journal
+}
+
+func (j leasingJournal) Save(ctx context.Context, checkpoint transfer.Checkpoint, rejects []transfer.Reject) error {
+	if err := j.sync.Lease(ctx); err != nil {
+		return err
+	}
+	return j.next.Save(ctx, checkpoint, rejects)
+}
+
+// leaseLost reports whether another process may have taken over.
+func leaseLost(ctx context.Context) bool { return errors.Is(context.Cause(ctx), lease.ErrLost) }
+
+// ErrTaken is the refusal of a second sync to one target.
+func ErrTaken(targetName string) error {
+	return fault.Refuse("another sync is writing to %s; wait for it to end, or stop it", targetName)
+}
