@@ -32,7 +32,7 @@ func TestSyncStartsNowOrAtATime(t *testing.T) {
 }
 
 func TestSecondSyncToATargetIsRefused(t *testing.T) {
-	inEachMirror(t, func(t *testing.T, sh shell, source collection, target string) {
+	inEachMirror(t, func(_ *testing.T, sh shell, source collection, target string) {
 		other := source.db.collection("other").add(`{_id: 2}`)
 		first := sh.startSync(source.add(`{_id: 1}`).at, target)
 		first.until("it has loaded", func() bool {

@@ -8,6 +8,7 @@ import (
 	"dochaul/internal/doc"
 	"dochaul/internal/schema"
 	"dochaul/internal/store"
+	"dochaul/internal/store/lease"
 )
 
 // OpField is the int32 field in which a row tells the Op of its change.
@@ -113,7 +114,7 @@ type Host interface {
 type Leasable interface {
 	// Lease takes that as a lease.Claim does, and creates nothing that readers see. It returns ErrGone while
 	// the place does not exist, which it will after Prepare. It returns an Unleasable if there cannot be one.
-	Lease(ctx context.Context, holder string) (held context.Context, release func(), err error)
+	Lease(ctx context.Context, holder string) (*lease.Lease, error)
 }
 
 // An Unleasable is the reason why a target can hold no lease.

@@ -18,6 +18,9 @@ func (s *Sync) commitAtomic(ctx context.Context, mirror connector.AtomicMirror, 
 			timeout = 0
 		}
 		err := s.engine.Retry(ctx, timeout, func(ctx context.Context) error {
+			if err := s.confirmLease(ctx); err != nil {
+				return err
+			}
 			notes, err := mirror.Commit(ctx, w)
 			s.note(notes...)
 			return err

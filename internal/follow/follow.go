@@ -16,6 +16,7 @@ import (
 	"dochaul/internal/connector"
 	"dochaul/internal/doc"
 	"dochaul/internal/store"
+	"dochaul/internal/store/lease"
 	"dochaul/internal/transfer"
 )
 
@@ -87,10 +88,11 @@ type Sync struct {
 	log, keyed bool
 	mirror     connector.Mirror
 	ledger     *book
-	// tenancy ends when the lease on the target does. Release is nil until that has been taken, or found impossible.
-	tenancy context.Context
-	evict   context.CancelCauseFunc
-	release func()
+	// tenancy ends when the lease on the target does. That is nil until it has been taken.
+	tenancy    context.Context
+	evict      context.CancelCauseFunc
+	lease      atomic.Pointer[lease.Lease]
+	unleasable bool
 
 	snapshot *transfer.Copy
 	// stale is a snapshot to clear away.
@@ -175,9 +177,9 @@ func (s *Sync) Close() error {
 	for _, target := range s.opened {
 		errs = append(errs, target.Close())
 	}
-	if s.release != nil {
-		s.release()
+	if held := s.lease.Swap(nil); held != nil {
+		held.Release()
 	}
-	s.ledger, s.opened, s.release = nil, nil, nil
+	s.ledger, s.opened = nil, nil
 	return errors.Join(errs...)
 }

@@ -58,6 +58,9 @@ func (s *Sync) edit(ctx context.Context, mirror connector.KeyedMirror, action co
 		refusals = append(refusals, refusal)
 	}
 	send := func(ctx context.Context, write connector.Write) ([]connector.Refusal, error) {
+		if err := s.confirmLease(ctx); err != nil {
+			return nil, err
+		}
 		return mirror.Edit(ctx, action, write)
 	}
 	work, ctx := errgroup.WithContext(ctx)

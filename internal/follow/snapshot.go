@@ -70,6 +70,9 @@ func (s *Sync) entersBeside() bool { return s.keyed || !s.Target.Info().Hidden }
 // Permit makes the ledger know the rows before they are written. A database keeps
 // them after a kill, hidden or not, while staged files are cut back to the last checkpoint.
 func (s snapshotTap) Permit(ctx context.Context) error {
+	if err := s.engine.Retry(ctx, 0, s.confirmLease); err != nil {
+		return err
+	}
 	if s.costly() && s.ledger.Pending() < unflushedKeys {
 		return nil
 	}

@@ -17,7 +17,7 @@ const roomFolder = "_dochaul"
 func (t *target) Room() (store.Store, string) { return t.store, path.Join(t.root, roomFolder) }
 
 // Lease is not patient, since the room has a ledger that two syncs would spoil.
-func (t *target) Lease(ctx context.Context, holder string) (context.Context, func(), error) {
+func (t *target) Lease(ctx context.Context, holder string) (*lease.Lease, error) {
 	return lease.Claim{Holder: holder}.File(ctx, t.store, path.Join(t.root, roomFolder, "syncs", "lease"))
 }
 

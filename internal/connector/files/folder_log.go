@@ -2,11 +2,14 @@ package files
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
 
+	"dochaul/internal/connector"
 	"dochaul/internal/connector/staged"
+	"dochaul/internal/fault"
 	"dochaul/internal/format"
 	"dochaul/internal/lazyregexp"
 	"dochaul/internal/store"
@@ -16,8 +19,12 @@ import (
 // leaseFile is hidden from readers by its first letter.
 const leaseFile = ".dochaul-lease"
 
-func (t *folderTarget) Lease(ctx context.Context, holder string) (context.Context, func(), error) {
-	return lease.Claim{Holder: holder, Patient: true}.File(ctx, t.connection.store, path.Join(t.path, leaseFile))
+func (t *folderTarget) Lease(ctx context.Context, holder string) (*lease.Lease, error) {
+	held, err := lease.Claim{Holder: holder, Patient: true}.File(ctx, t.connection.store, path.Join(t.path, leaseFile))
+	if _, passing := fault.IsTransient(err); err != nil && !passing && ctx.Err() == nil && !errors.Is(err, lease.ErrHeld) {
+		err = connector.Unleasable(err.Error()) // as on a mount without locks, or in a bucket that takes each name once
+	}
+	return held, err
 }
 
 // windowID matches the ID of a load that is one window of a sync. It starts with the window's number.

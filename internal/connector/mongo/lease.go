@@ -15,18 +15,18 @@ import (
 // leasesName is the collection that has a document for each one in its database that a sync is writing.
 const leasesName = "dochaul.leases"
 
-func (t *target) Lease(ctx context.Context, holder string) (context.Context, func(), error) {
+func (t *target) Lease(ctx context.Context, holder string) (*lease.Lease, error) {
 	slot := leaseSlot{t.client, namespace{t.name.db, leasesName}, t.name.name}
 	if t.client.cosmos {
 		if c, err := t.client.lookUp(ctx, slot.in); c == nil {
-			return nil, nil, cmp.Or(err, error(connector.Unleasable(fmt.Sprintf("there is no collection %s, which may cost throughput; create it", slot.in))))
+			return nil, cmp.Or(err, error(connector.Unleasable(fmt.Sprintf("there is no collection %s, which may cost throughput; create it", slot.in))))
 		}
 	}
-	held, release, err := lease.Claim{Holder: holder, Patient: true}.Slot(ctx, slot)
+	held, err := lease.Claim{Holder: holder, Patient: true}.Slot(ctx, slot)
 	if declined(err) {
 		err = connector.Unleasable(fmt.Sprintf("%s cannot be used: %v", slot.in, err))
 	}
-	return held, release, err
+	return held, err
 }
 
 // A leaseSlot is a lease.Slot whose content is its own tag.

@@ -1,10 +1,14 @@
 package mongo_test
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	driver "go.mongodb.org/mongo-driver/v2/mongo"
@@ -15,6 +19,7 @@ import (
 	"dochaul/internal/doc"
 	"dochaul/internal/doc/extjson"
 	"dochaul/internal/fault"
+	"dochaul/internal/store/lease"
 	"dochaul/internal/testenv/mongotest"
 )
 
@@ -287,4 +292,29 @@ func TestMirrorInCosmos(t *testing.T) {
 		}
 		s.same(s.docs("_id"), `{"at":{"city":"a"}}`, `{"at":{"city":null}}`, `{"at":{"zip":1,"city":null}}`)
 	})
+}
+
+func TestOneOfManyGetsTheLease(t *testing.T) {
+	defer func(term time.Duration) { lease.Term = term }(lease.Term)
+	lease.Term = 5 * time.Second
+	f := newFollowed(t, mongotest.Standalone(t), "")
+	var rivals sync.WaitGroup
+	var winners atomic.Int32
+	start := make(chan struct{})
+	for i := range 8 {
+		target := f.target(connector.WriteOptions{}).(connector.Leasable)
+		rivals.Go(func() {
+			<-start
+			if l, err := target.Lease(t.Context(), fmt.Sprint(i)); err == nil {
+				winners.Add(1)
+				t.Cleanup(l.Release)
+			} else if !errors.Is(err, lease.ErrHeld) {
+				t.Error(err)
+			}
+		})
+	}
+	close(start)
+	if rivals.Wait(); winners.Load() != 1 {
+		t.Errorf("%d have the lease", winners.Load())
+	}
 }

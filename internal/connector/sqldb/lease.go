@@ -9,9 +9,9 @@ import (
 	"dochaul/internal/store/lease"
 )
 
-func (t *target) Lease(ctx context.Context, holder string) (context.Context, func(), error) {
+func (t *target) Lease(ctx context.Context, holder string) (*lease.Lease, error) {
 	if err := t.found(ctx, t.name); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	slot := leaseSlot{t.store, t.name.beside(marksTable), fmt.Sprintf("lease-%x", sha256.Sum256([]byte(t.name.name)))}
 	return lease.Claim{Holder: holder, Patient: true}.Slot(ctx, slot)

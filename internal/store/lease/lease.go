@@ -20,43 +20,51 @@ var (
 	ErrLost = errors.New("the lease was lost")
 )
 
-// A Claim is the terms on which a lease is taken. It lasts until release is called or the process dies, and so
-// outlasts ctx. Held ends on release, and with the cause ErrLost. If another has the lease, the error is ErrHeld.
+// A Lease lasts until it is released or the process dies, and so outlasts the context that it was taken with.
+type Lease struct {
+	// Held ends on Release, and with the cause ErrLost.
+	Held    context.Context
+	Release func()
+	// Confirm fails transiently while a patient lease has gone so long without a renewal that a rival may have it.
+	Confirm func() error
+}
+
+// A Claim is the terms on which a lease is taken. If another has that, the error is ErrHeld.
 type Claim struct {
 	// Holder, if it is not empty and equals the lease's present one, says that
 	// the caller knows that process to be dead. So it takes over at once.
 	Holder string
-	// Patient is for a lease that lies in the very thing it guards, so that an outage stops the holder's
-	// writes as well. Only a rival ends such a lease. Any other also ends if it cannot be renewed in time, or is removed.
+	// Patient is for a holder that calls Confirm before it writes. Only a rival ends
+	// such a lease. Any other also ends if it cannot be renewed in time, or is removed.
 	Patient bool
 }
 
 // File takes the lease at path.
-func (c Claim) File(ctx context.Context, files store.Store, path string) (held context.Context, release func(), err error) {
+func (c Claim) File(ctx context.Context, files store.Store, path string) (*Lease, error) {
 	if shared, ok := files.(store.Swapper); ok {
 		return c.Slot(ctx, file{shared, path})
 	}
 	name, ok := store.OnDisk(files, path)
 	if !ok {
-		return nil, nil, fmt.Errorf("cannot lock %s: %w", name, errors.ErrUnsupported)
+		return nil, fmt.Errorf("cannot lock %s: %w", name, errors.ErrUnsupported)
 	}
 	unlock, err := lockFile(ctx, name)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	held, end := context.WithCancel(context.WithoutCancel(ctx))
-	return held, func() { end(); unlock() }, nil
+	return &Lease{Held: held, Release: func() { end(); unlock() }, Confirm: func() error { return nil }}, nil
 }
 
 // Acquire takes the lease at path, on the plainest terms. Held also ends with ctx.
 func Acquire(ctx context.Context, files store.Store, path string) (held context.Context, release func(), err error) {
-	leased, giveUp, err := Claim{}.File(ctx, files, path)
+	l, err := Claim{}.File(ctx, files, path)
 	if err != nil {
 		return nil, nil, err
 	}
 	held, end := context.WithCancelCause(ctx)
-	context.AfterFunc(leased, func() { end(context.Cause(leased)) })
-	return held, func() { end(nil); giveUp() }, nil
+	context.AfterFunc(l.Held, func() { end(context.Cause(l.Held)) })
+	return held, func() { end(nil); l.Release() }, nil
 }
 
 // Held reports whether a process holds the lease at path. It writes nothing.

@@ -55,10 +55,10 @@ func (s site) mustAcquire(t *testing.T, holder string) (context.Context, func())
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	held, release, err := Claim{Holder: holder}.File(ctx, s.files, s.path)
+	l, err := Claim{Holder: holder}.File(ctx, s.files, s.path)
 	must(t, err)
-	t.Cleanup(release)
-	return held, release
+	t.Cleanup(l.Release)
+	return l.Held, l.Release
 }
 
 func TestOneOfManyGetsTheLease(t *testing.T) {
@@ -170,14 +170,18 @@ func TestHolderOutlivesLostRepliesButNotAnOutage(t *testing.T) {
 
 func TestPatientHolderYieldsOnlyToARival(t *testing.T) {
 	eachSite(t, func(t *testing.T, at site) {
-		held, release, err := Claim{Holder: "me", Patient: true}.File(t.Context(), at.files, at.path)
+		l, err := Claim{Holder: "me", Patient: true}.File(t.Context(), at.files, at.path)
 		must(t, err)
-		defer release()
+		defer l.Release()
+		must(t, l.Confirm())
+		held := l.Held
 		at.SetHook(func(*http.Request) storetest.Action { return storetest.Busy })
-		time.Sleep(Term)
+		if time.Sleep(Term); l.Confirm() == nil {
+			t.Error("a lease that has lapsed was confirmed")
+		}
 		at.SetHook(nil)
 		must(t, at.files.Remove(t.Context(), at.path))
-		for tag := store.Absent; tag == store.Absent; time.Sleep(Term / 20) {
+		for tag := store.Absent; tag == store.Absent || l.Confirm() != nil; time.Sleep(Term / 20) {
 			_, tag, err = at.Fetch(t.Context())
 			must(t, errors.Join(err, context.Cause(held)))
 		}

@@ -86,36 +86,39 @@ func vacancy(ctx context.Context, slot Slot, holder string) (store.Tag, error) {
 }
 
 // Slot takes the lease in a slot.
-func (c Claim) Slot(ctx context.Context, slot Slot) (held context.Context, release func(), _ error) {
+func (c Claim) Slot(ctx context.Context, slot Slot) (*Lease, error) {
 	t := &tenure{slot: slot, patient: c.Patient, record: record{Holder: c.Holder, process: self(), Tenure: rand.Text(), TermMS: Term.Milliseconds()}}
 	for t.tag == store.Absent {
 		over, err := vacancy(ctx, slot, c.Holder)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		t.renewed = time.Now()
-		if t.tag, err = slot.Swap(ctx, t.text(), over); err != nil && !errors.Is(err, store.ErrConflict) {
+		if tag, err := slot.Swap(ctx, t.text(), over); err == nil {
+			t.tag = tag
+		} else if !errors.Is(err, store.ErrConflict) {
 			t.release(ctx) // the write may have taken effect
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	if beat := t.term() / beats; time.Since(t.renewed) > beat { // a slow write has used up some of the term, or all
+	// A slow write has used up some of the term, or all. And a patient holder would never learn that a slot takes only one.
+	if beat := t.term() / beats; time.Since(t.renewed) > beat || t.patient {
 		t.renewed = time.Now()
 		if err := t.renew(ctx, beat); errors.Is(err, store.ErrConflict) {
-			return nil, nil, errHeld(slot)
+			return nil, errHeld(slot)
 		} else if err != nil {
 			t.release(ctx)
-			return nil, nil, err
+			return nil, err
 		}
 	}
 	held, end := context.WithCancelCause(context.WithoutCancel(ctx))
 	var keeper sync.WaitGroup
 	keeper.Go(func() { end(t.keep(held)) })
-	return held, sync.OnceFunc(func() {
+	return &Lease{Held: held, Confirm: t.confirm, Release: sync.OnceFunc(func() {
 		end(nil)
 		keeper.Wait()
 		t.release(ctx)
-	}), nil
+	})}, nil
 }
 
 // A tenure is one process's hold on a slot.
@@ -126,6 +129,29 @@ type tenure struct {
 	tag store.Tag
 	// renewed is when the last successful write began, which is before any rival saw it.
 	renewed time.Time
+
+	mu sync.Mutex
+	// until is when a patient holder has to stop writing, and failure why it could not renew.
+	until   time.Time
+	failure error
+}
+
+func (t *tenure) confirm() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if now := time.Now(); !t.patient || now.Before(t.until) && now.Round(0).Before(t.until) { // one of the clocks stops while a machine sleeps
+		return nil
+	}
+	return fault.Transient(fmt.Errorf("the lease in %s has lapsed: %v", t.slot, cmp.Or(t.failure, errors.New("it was not renewed in time"))), 0) //nolint:errorlint // whatever it was may pass
+}
+
+// note records a try at a renewal that began at a time.
+func (t *tenure) note(began time.Time, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.failure = err; err == nil {
+		t.until = began.Add(t.term() - t.term()/beats)
+	}
 }
 
 // keep renews the lease until it is lost or ctx ends.
@@ -155,9 +181,10 @@ func (t *tenure) renew(ctx context.Context, beat time.Duration) error {
 	t.Beat++
 	for began := time.Now(); ; {
 		try, cancel := context.WithTimeout(ctx, beat)
+		tried := time.Now()
 		tag, err := t.write(try)
 		cancel()
-		if err == nil {
+		if t.note(tried, err); err == nil {
 			t.tag, t.renewed = tag, began
 			return nil
 		}
