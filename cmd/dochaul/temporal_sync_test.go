@@ -12,6 +12,7 @@ import (
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 
+	"dochaul/internal/testenv/cosmostest"
 	"dochaul/internal/testenv/mongotest"
 )
 
@@ -212,4 +213,7 @@ func TestManyObjectsAreSpreadWithinOneLimit(t *testing.T) {
 	}
 	sh.hasNoBoards()
 	c.send("sync", source.at, "sqlite:"+sh.path("mirror.db")+"#mirror").exits(2, "one local file")
+	account, container, _ := strings.Cut(newCosmos(t, cosmostest.Options{}).at("late"), "#")
+	c.shell = c.withEnv("ACCOUNT=" + account)
+	c.send("sync", from.at("late"), "${env:ACCOUNT}#"+container, "--partition-key=/pin", "--once").exits(0, "this process takes it")
 }

@@ -69,6 +69,7 @@ func (s *store) Target(ctx context.Context, path string, options connector.Write
 	}
 	if options.Sync != nil { // even its overwrite must give items the identities that its changes will
 		t.rules.mode, t.rules.tracked = connector.Upsert, true
+		t.info.Solitary = true // nothing stops a worker's late create, which would bring back what the sync has deleted since
 	}
 	existing, err := t.client.Container(ctx, n.db, n.name)
 	switch {

@@ -19,7 +19,7 @@ func etagOf(stored []byte) (etag string) {
 }
 
 // overVersions is a pass for operations with one verb. It reads their items first, and has each apply only to the
-// _etag that version gives for its item. Without one, an upsert becomes a create, and any other finds its item missing.
+// _etag that version gives for its item. An upsert that gets none becomes a create. Any other ends if its item is missing.
 func (s *sender) overVersions(ctx context.Context, ops []*operation, version func(stored []byte) string) error {
 	if len(ops) == 0 {
 		return nil

@@ -38,9 +38,18 @@ type fence struct {
 	reading atomic.Pointer[struct{ theirs, ours time.Time }]
 }
 
-// raiseFence sets the target's fence, if it needs one and the server is seen to keep it.
+func (c *client) takesDeadlines() bool { return !c.cosmos && c.speaks(wireLet) }
+
+func (t *target) needsFence() bool { return t.client.meter.OnWorker() && !t.mode.Adds() }
+
+func (t *target) cannotFence() error {
+	return fault.Refuse("the server of %s takes no deadline for a write, as MongoDB does from 5.0, so with --mode %s a worker "+
+		"that was thought dead could undo a newer change; write it without --temporal, or with --mode insert", t.name, t.mode)
+}
+
+// raiseFence sets the target's fence if it needs one, and refuses a server that is not seen to keep it.
 func (t *target) raiseFence(ctx context.Context) error {
-	if !t.client.meter.OnWorker() || t.mode.Adds() || t.client.cosmos || !t.client.speaks(wireLet) {
+	if !t.needsFence() {
 		return nil
 	}
 	v, trial := verbUpdate, bson.M{"q": noDocument, "u": bson.M{"$unset": bson.M{lateMark: ""}}, "multi": true}
@@ -49,8 +58,8 @@ func (t *target) raiseFence(ctx context.Context) error {
 	}
 	switch _, failed, err := t.client.writeOne(ctx, t.written, v, trial, before(time.Unix(0, 0), v)); {
 	case cameLate(failed, err):
-	case declined(err):
-		return nil
+	case err == nil, declined(err):
+		return t.cannotFence()
 	default:
 		return err
 	}

@@ -14,9 +14,12 @@ import (
 // wirePinnedWrites is that of 6.0, whose commands can name their collection's UUID.
 const wirePinnedWrites = 17
 
-// checkWorker refuses a collection in which a worker's late insert would be a double.
+// checkWorker refuses a collection that a worker's late write would harm.
 // A time series has no index on its keys, and a capped collection lets go of them.
 func (t *target) checkWorker(d definition) error {
+	if t.needsFence() && !t.client.takesDeadlines() {
+		return t.cannotFence()
+	}
 	if t.client.meter.OnWorker() && (has(d.Options, "timeseries") || has(d.Options, "capped")) {
 		return fault.Refuse("%s is a time series or capped, so a worker that was thought dead could double its documents; "+
 			"write it without --temporal, and leave it out of the others with --exclude", t.name)
@@ -25,9 +28,12 @@ func (t *target) checkWorker(d definition) error {
 }
 
 // solitary reports whether several writers could double a document, as two upserts at once may both find nothing.
+// A sync's source has each key once, but a late write that no fence stops would undo the changes after its snapshot.
 func (t *target) solitary(d definition) bool {
-	// A sync's source has each key once.
-	if t.mode != connector.Upsert || t.sync != nil || t.byID || slices.Contains(t.keyNames, "_id") {
+	if t.sync != nil {
+		return !t.info.Hidden && (t.mode.Adds() || !t.client.takesDeadlines())
+	}
+	if t.mode != connector.Upsert || t.byID || slices.Contains(t.keyNames, "_id") {
 		return false
 	}
 	return !slices.ContainsFunc(d.Indexes, func(index bson.Raw) bool {

@@ -26,12 +26,14 @@ func (f *followed) target(options connector.WriteOptions) connector.KeyedTarget 
 	return target.(connector.KeyedTarget)
 }
 
-func (f *followed) write(target connector.KeyedTarget, document string) error {
+func (f *followed) write(target connector.KeyedTarget, documents ...string) error {
 	batch := &doc.Batch{Encoding: doc.BSON, Valid: true}
-	batch.Add(f.bson(document))
+	for _, document := range documents {
+		batch.Add(f.bson(document))
+	}
 	refusals, err := target.Write(f.t.Context(), connector.Write{Batch: batch})
 	if len(refusals) > 0 {
-		f.t.Fatalf("%s was refused: %v", document, refusals)
+		f.t.Fatalf("%s was refused: %v", documents, refusals)
 	}
 	return err
 }
@@ -120,6 +122,68 @@ func TestTheServerTurnsALateChangeAway(t *testing.T) {
 				}
 			})
 		}
+	}
+}
+
+func TestWorkersRefuseAServerThatTakesNoDeadline(t *testing.T) {
+	server := mongotest.Standalone(t)
+	lookalike := mongotest.NewProxy(t, server)
+	lookalike.SetHook(func(c mongotest.Command) mongotest.Action {
+		if _, err := c.Body.LookupErr("let"); err == nil {
+			return mongotest.Fail(40415, "BSON field 'let' is an unknown field.")
+		}
+		return mongotest.Pass
+	})
+	for _, uri := range []string{lookalike.URI, mongotest.NewCosmos(t, server, mongotest.Account{Wire: 8}).URI} {
+		store, err := mongo.Kind().Open(t.Context(), uri)
+		check(t, err)
+		for _, mode := range []connector.Mode{connector.Insert, connector.Upsert, connector.Update, connector.Delete} {
+			target, err := store.Target(t.Context(), newFollowed(t, server, "").path(), onWorker(mode, new(time.Minute)))
+			if err == nil {
+				_, err = target.Prepare(t.Context(), connector.Load{Setup: target.Info().Setup})
+			}
+			if refused := fault.IsRefusal(err) && strings.Contains(err.Error(), "no deadline"); refused == mode.Adds() {
+				t.Errorf("in mode %s got %v", mode, err)
+			}
+		}
+		check(t, store.Close())
+	}
+}
+
+func TestALateRequestIsHalved(t *testing.T) {
+	server := mongotest.Standalone(t)
+	f, proxy := newFollowed(t, server, ""), mongotest.NewProxy(t, server)
+	f.uri = proxy.URI
+	f.insert(`{"_id": 0}`)
+	target := f.target(onWorker(connector.Upsert, new(200*time.Millisecond)))
+	_, err := target.Prepare(t.Context(), connector.Load{Setup: target.Info().Setup})
+	check(t, err)
+	proxy.SetHook(func(c mongotest.Command) mongotest.Action {
+		if c.Sent > 1 { // a link that is too slow for two
+			time.Sleep(300 * time.Millisecond)
+		}
+		return mongotest.Pass
+	})
+	check(t, f.write(target, `{"_id": 1}`, `{"_id": 2}`))
+	if count, err := f.collection.CountDocuments(t.Context(), bson.D{}); count != 3 {
+		t.Errorf("got %d documents (%v), want 3", count, err)
+	}
+}
+
+func TestALateWriteBringsNothingBackIntoASync(t *testing.T) {
+	f := newFollowed(t, mongotest.Standalone(t), "")
+	options := onWorker(connector.Upsert, new(-time.Second))
+	options.Sync = &connector.Syncing{}
+	target := f.target(options)
+	_, err := target.Prepare(t.Context(), connector.Load{Setup: target.Info().Setup})
+	check(t, err)
+	err = f.write(target, `{"_id": 1}`)
+	if count, _ := f.collection.CountDocuments(t.Context(), bson.D{}); count > 0 || err == nil || target.Info().Solitary {
+		t.Errorf("got %d documents and the error %v, want a spread snapshot whose late write is turned away", count, err)
+	}
+	f.uri = mongotest.NewCosmos(t, mongotest.Standalone(t), mongotest.Account{Wire: 8}).URI
+	if !f.target(connector.WriteOptions{Mode: connector.Upsert, Sync: options.Sync}).Info().Solitary {
+		t.Error("a snapshot would be spread where nothing turns a late write away")
 	}
 }
 

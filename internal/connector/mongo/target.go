@@ -92,7 +92,7 @@ type target struct {
 	written namespace
 	// pin has the fields that keep a share's writes to that very collection.
 	pin bson.D
-	// fence is nil but on a worker whose server can turn a late change away.
+	// fence is nil but on a worker that changes documents.
 	fence *fence
 	// skipValidation holds while the user may bypass a validator that came from
 	// the source, whose documents can be older than it.
