@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -223,4 +224,42 @@ emit({name: [f"{id} {float(n)} {kind} {added}" for id, n, kind, added in found] 
 			t.Errorf("%s has %s, want %s", name, got, want)
 		}
 	}
+}
+
+func TestABacklogOfSeveralWindowsIsOneCommit(t *testing.T) {
+	sh, source := withSource(t)
+	const documents = 70 // of a megabyte, which is more than a window takes
+	source.insert(series(documents, `{_id: %d, v: 0, pad: ""}`)...)
+	args := []string{source.at, deltaMirror, "--commit-every=1m"}
+	sh.sync(args...).counts(documents, 0)
+	fallBehind := func() {
+		source.db.command(`{update: %q, updates: [{q: {}, u: {$inc: {v: 1}, $set: {pad: %q}}, multi: true}]}`, source.name, strings.Repeat("x", 1<<20))
+	}
+	// shows takes the merges, the rows, the sum of their v, and the data files that no version has had.
+	shows := func(want ...int) {
+		t.Helper()
+		var got []int
+		pytest.Run(t, &got, `
+import glob, os
+from deltalake import DeltaTable, QueryBuilder
+table, log = DeltaTable(args[0]), "".join(open(name).read() for name in glob.glob(args[0] + "/_delta_log/*.json"))
+v = pa.table(QueryBuilder().register("t", table).execute("select v from t").read_all())["v"].to_pylist()
+emit([log.count('"MERGE"'), len(v), sum(v), sum(name not in log for name in os.listdir(args[0]) if name.endswith(".parquet"))])`, sh.path("mirror"))
+		if !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	}
+	sh.sync(args...).counts(0, 0)
+	shows(1, documents, 0, 0)
+
+	fallBehind()
+	source.delete(1)
+	sh.crashingAt("sync-deferred:1").sync(args...).exits(killed)
+	sh.sync(args...).exits(0)
+	shows(2, documents-1, documents-1, 0)
+
+	fallBehind()
+	source.update(2, `{$set: {late: true}}`) // which the deferred files have no column for
+	sh.sync(args...).exits(0)
+	shows(4, documents-1, 2*(documents-1), 0)
 }

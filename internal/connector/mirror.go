@@ -83,6 +83,14 @@ type AtomicMirror interface {
 	Commit(ctx context.Context, window Window) (notes []string, err error)
 }
 
+// A Deferrer is an AtomicMirror whose commit can cost far more than its window, as the rewrite of a table does.
+type Deferrer interface {
+	AtomicMirror
+	// Defer is Commit for a window without a Table, but only readies it, and ignores its mark. The next Commit, which has the same
+	// Number, applies it before its own. Until then a window that needs other columns gets schema.ErrMisfit, with a Table or without.
+	Defer(ctx context.Context, window Window) error
+}
+
 // ErrRival says that two processes are writing one sync's target.
 var ErrRival = errors.New("another sync is writing to it")
 

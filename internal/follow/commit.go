@@ -19,16 +19,41 @@ const (
 	birthEvery    = 10 * time.Second
 )
 
+// A leg is a window on its way into the target.
+type leg struct {
+	window connector.Window
+	reach
+	// settle returns the backlog after it, given what the target refused.
+	settle func([]connector.Refusal) (backlog, error)
+	// These are set when it is marked.
+	next    progress
+	backlog backlog
+}
+
+// A reach is how far a window takes a sync.
+type reach struct {
+	place            place
+	sequence, ledger int64
+	indirect         bool
+	// current is the moment of the source that the target then shows.
+	current time.Time
+}
+
 // commit applies a window, and moves the position past it unless something is held back.
 func (s *Sync) commit(ctx context.Context, window []*page) error {
 	last := window[len(window)-1]
-	var through, current time.Time
+	l := &leg{reach: reach{place: last.after, sequence: last.sequence, ledger: s.memo.Ledger}}
+	if s.deferred != nil {
+		l.ledger, l.current = s.deferred.ledger, s.deferred.current
+	}
+	var through time.Time
 	for _, p := range window {
 		through, s.swept = later(through, p.through), later(s.swept, p.swept)
 		if n := len(p.Changes); n > 0 && p.Changes[n-1].Time > 0 {
-			current = later(current, time.UnixMilli(min(p.Changes[n-1].Time, p.read.UnixMilli())))
+			l.current = later(l.current, time.UnixMilli(min(p.Changes[n-1].Time, p.read.UnixMilli())))
 		}
 	}
+	l.current, s.through = later(l.current, through), later(s.through, through)
 	if s.backlog.carried != nil {
 		window = append([]*page{s.backlog.carried}, window...)
 	}
@@ -40,14 +65,13 @@ func (s *Sync) commit(ctx context.Context, window []*page) error {
 	w, changes, fresh := p.window()
 	defer recycleBatches(w)
 
-	next := s.memo.progress
 	// Without transactions, the ledger must know a row before it is there, and forget it only afterwards.
 	if p.enter(!s.keyed); p.read > 0 {
-		if next.Ledger, err = s.flushLedger(ctx); err != nil {
+		if l.ledger, err = s.flushLedger(ctx); err != nil {
 			return err
 		}
 	}
-	if next.Indirect = s.indirect.Load(); next.Indirect != indirect {
+	if l.indirect = s.indirect.Load(); l.indirect != indirect {
 		if err := s.save(ctx); err != nil {
 			return err
 		}
@@ -55,40 +79,20 @@ func (s *Sync) commit(ctx context.Context, window []*page) error {
 	crashpoint.Reach("sync-entered")
 
 	overdue := s.overdueAt(through)
-	w.Exchange = slices.ContainsFunc(changes, overdue)
-	before := next
-	var backlog backlog
-	w.Mark = func(refusals []connector.Refusal) (_ json.RawMessage, err error) {
-		if backlog, err = p.settle(changes, refusals, overdue); err != nil {
-			return nil, err
-		}
-		if next = before; backlog.carried == nil {
-			next.place, next.Sequence = last.after, last.sequence
-			next.Counts.Add(backlog.counts)
-		}
-		if w.Number == 0 {
-			return nil, nil
-		}
-		next.Window, next.Committed = w.Number, time.Now().UnixMilli()
-		if backlog.carried == nil && backlog.rejects != nil && !s.ForgetRejects { // they will never be read again
-			s.update(func(m *memo) { m.Ahead = &rejectsAhead{w.Number, backlog.rejects} })
-			if err := s.save(ctx); err != nil {
-				return nil, err
-			}
-		} else if s.memo.Ahead != nil {
-			s.update(func(m *memo) { m.Ahead = nil })
-		}
-		return json.Marshal(next)
-	}
+	l.window, l.window.Exchange = w, slices.ContainsFunc(changes, overdue)
+	l.settle = func(refusals []connector.Refusal) (backlog, error) { return p.settle(changes, refusals, overdue) }
+	l.window.Mark = s.marker(ctx, l)
 	switch mirror := s.mirror.(type) {
 	case connector.KeyedMirror:
-		err = s.commitKeyed(ctx, mirror, w, fresh)
+		err = s.commitKeyed(ctx, mirror, l.window, fresh)
 	case connector.AtomicMirror:
-		if changes == nil && s.memo.Marked && time.Since(time.UnixMilli(next.Committed)) < idleMarkEvery {
-			_, err = w.Mark(nil)
+		if deferred, err := s.tryDeferring(ctx, l, last.read); deferred || err != nil {
+			return err
+		}
+		if changes == nil && s.deferred == nil && s.memo.Marked && time.Since(time.UnixMilli(s.memo.Committed)) < idleMarkEvery {
+			_, err = l.window.Mark(nil)
 		} else {
-			w.Number = next.Window + 1
-			err = s.commitAtomic(ctx, mirror, w)
+			err = s.commitAtomic(ctx, mirror, &l.window)
 		}
 	}
 	if err != nil {
@@ -98,16 +102,44 @@ func (s *Sync) commit(ctx context.Context, window []*page) error {
 	if s.keyed && (s.indirect.Load() || p.released != nil) {
 		p.enter(true)
 	}
-	return s.advance(ctx, next, backlog, later(through, current))
+	return s.advance(ctx, l)
+}
+
+// marker returns a leg's connector.Window.Mark.
+func (s *Sync) marker(ctx context.Context, l *leg) func([]connector.Refusal) (json.RawMessage, error) {
+	return func(refusals []connector.Refusal) (_ json.RawMessage, err error) {
+		if l.backlog, err = l.settle(refusals); err != nil {
+			return nil, err
+		}
+		l.next = s.memo.progress
+		if l.next.Ledger, l.next.Indirect = l.ledger, l.indirect; l.backlog.carried == nil {
+			l.next.place, l.next.Sequence = l.place, l.sequence
+			l.next.Counts.Add(l.backlog.counts)
+		}
+		if l.window.Number == 0 {
+			return nil, nil
+		}
+		l.next.Window, l.next.Committed = l.window.Number, time.Now().UnixMilli()
+		if l.backlog.carried == nil && l.backlog.rejects != nil && !s.ForgetRejects { // they will never be read again
+			s.update(func(m *memo) { m.Ahead = &rejectsAhead{l.window.Number, l.backlog.rejects} })
+			if err := s.save(ctx); err != nil {
+				return nil, err
+			}
+		} else if s.memo.Ahead != nil {
+			s.update(func(m *memo) { m.Ahead = nil })
+		}
+		return json.Marshal(l.next)
+	}
 }
 
 // advance takes note of a window that the target has confirmed.
-func (s *Sync) advance(ctx context.Context, next progress, after backlog, current time.Time) error {
+func (s *Sync) advance(ctx context.Context, l *leg) error {
+	next, after := l.next, l.backlog
 	idle := next.Counts == s.memo.Counts
 	s.mu.Lock()
 	marked, intended := next.Window > s.memo.Window, s.memo.Parts != nil
 	s.memo.progress, s.memo.Marked, s.memo.Ahead, s.memo.Parts = next, s.memo.Marked || marked, nil, nil
-	s.current = later(s.current, current)
+	s.current, s.deferred = later(s.current, l.current), nil
 	s.mu.Unlock()
 	if marked || s.keyed { // a run that only the memo counts could still be dropped
 		s.ledger.Settle(next.Ledger)

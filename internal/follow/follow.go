@@ -106,6 +106,10 @@ type Sync struct {
 	head     place
 	sequence int64
 	backlog  backlog
+	// through is the feed's latest, as far as windows have come. CommitTime is what the last atomic commit took.
+	through    time.Time
+	commitTime time.Duration
+	deferred   *deferral
 	// swept is when the last sweep began whose deletes have reached a window. Clashing says that the backlog waits for the next.
 	swept    time.Time
 	clashing atomic.Bool

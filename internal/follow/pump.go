@@ -103,9 +103,12 @@ func (s *Sync) pump(ctx context.Context, produce producer) error {
 	for open := true; open && err == nil; {
 		var window []*page
 		if window, open = s.gather(queue); window != nil {
-			err = s.commitUnlessStopped(ctx, window)
+			err = unlessStopped(ctx, func(ctx context.Context) error { return s.commit(ctx, window) })
 			s.budget.recycle(window...)
 		}
+	}
+	if err == nil && s.deferred != nil {
+		err = unlessStopped(ctx, s.commitDeferred)
 	}
 	stop()
 	for p := range queue {
@@ -152,7 +155,8 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
-func (s *Sync) commitUnlessStopped(ctx context.Context, window []*page) error {
+// unlessStopped begins no commit once ctx has ended, and gives one that has begun some time to finish.
+func unlessStopped(ctx context.Context, commit func(context.Context) error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -164,5 +168,5 @@ func (s *Sync) commitUnlessStopped(ctx context.Context, window []*page) error {
 		}
 		time.AfterFunc(transfer.GracePeriod, abandon)
 	})()
-	return s.commit(writing, window)
+	return commit(writing)
 }

@@ -40,7 +40,7 @@ type member struct {
 func (e *edit) match(ctx context.Context, members []*member, mustExist bool) (mayHold func(*deltalog.File) bool, err error) {
 	sorter := extsort.New(sortMemory)
 	defer sorter.Close()
-	prune, filter := newPruner(e.before, e.old, e.stage.keys, e.table.All(), e.known), newKeyFilter(e.stage.changes())
+	prune, filter := newPruner(e.before, e.old, e.stage.keys, e.table.All(), e.known), newKeyFilter(e.stage.keyCount)
 	var value []byte
 	err = e.stage.readKeys(ctx, func(key []byte, at slot) error {
 		prune.add(key)
@@ -95,19 +95,28 @@ func (e *edit) dropSuperseded(ctx context.Context, sorted *extsort.Reader, membe
 		}
 		m.dropped.Add(uint64(at.row))
 	}
+	apply := func(mark, at slot) {
+		if mark.file == markSlot && at.file > 0 {
+			drop(at)
+			members[at.file-1].mark(at.row, int32(mark.row))
+		}
+	}
 	var key []byte
 	for more := sorted.Next(); more; {
-		var last slot
-		var changed, existed bool
+		// Last is the last put or deletion, and mark the last mark after that.
+		var last, mark slot
+		var replaced, existed bool
 		for key = append(key[:0], sorted.Key()...); more && bytes.Equal(key, sorted.Key()); more = sorted.Next() {
-			if at := readSlot(sorted.Value()); at.file <= 0 || members[at.file-1].fresh {
+			switch at := readSlot(sorted.Value()); {
+			case at.file == markSlot:
+				mark = at
+			case at.file == 0 || members[at.file-1].fresh:
 				drop(last)
-				last, changed = at, true
-			} else if changed {
-				switch drop(at); {
-				case last.file == markSlot:
-					members[at.file-1].mark(at.row, int32(last.row))
-				case e.legacy != nil && last.file > 0 && !existed:
+				last, mark, replaced = at, slot{}, true
+			case !replaced:
+				apply(mark, at)
+			default:
+				if drop(at); e.legacy != nil && last.file > 0 && !existed {
 					members[last.file-1].inherits = true
 					if err := e.legacy.bequeath(ctx, at, last); err != nil {
 						return err
@@ -116,7 +125,7 @@ func (e *edit) dropSuperseded(ctx context.Context, sorted *extsort.Reader, membe
 				existed = true
 			}
 		}
-		if mustExist && !existed {
+		if apply(mark, last); mustExist && !existed {
 			drop(last)
 		}
 	}

@@ -2,7 +2,6 @@ package delta
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -41,6 +40,8 @@ type keyLog struct {
 	name               string
 	count              int64
 	filesBefore, files int
+	// held has its content, if it has no name in the table's folder.
+	held *io.SectionReader
 }
 
 // The segments of a key log are written as they are.
@@ -63,25 +64,17 @@ func (keyLogWriter) Flush() error           { return nil }
 func (keyLogWriter) State() json.RawMessage { return json.RawMessage("{}") }
 func (keyLogWriter) Finish() error          { return nil }
 
-func (s *stage) openKeyLog(ctx context.Context, name string) (io.ReadCloser, error) {
-	if s.window != nil {
-		return io.NopCloser(bytes.NewReader(s.window.keyLog)), nil
+func (s *stage) openKeyLog(ctx context.Context, log keyLog) (io.ReadCloser, error) {
+	if log.held != nil {
+		return io.NopCloser(io.NewSectionReader(log.held, 0, log.held.Size())), nil
 	}
-	return s.store.Open(ctx, name)
+	return s.store.Open(ctx, path.Join(s.root, log.name))
 }
 
 // readKeys visits the changes of a stage that has been published, in their order. A key is good until visit returns.
 func (s *stage) readKeys(ctx context.Context, visit func(key []byte, at slot) error) error {
-	for _, m := range s.marks() { // any other change of the key outdoes a mark
-		if err := visit(m.key, slot{markSlot, int64(m.op)}); err != nil {
-			return err
-		}
-	}
-	logs, in := s.sharedLogs, bufio.NewReaderSize(nil, 256<<10)
-	if s.depot == nil {
-		logs = []keyLog{{name: s.keyLogName, count: s.keyCount, files: len(s.files)}}
-	}
-	for _, log := range logs {
+	in := bufio.NewReaderSize(nil, 256<<10)
+	for _, log := range s.logs {
 		if err := s.readKeyLog(ctx, log, in, visit); err != nil {
 			return err
 		}
@@ -90,32 +83,31 @@ func (s *stage) readKeys(ctx context.Context, visit func(key []byte, at slot) er
 }
 
 func (s *stage) readKeyLog(ctx context.Context, log keyLog, in *bufio.Reader, visit func(key []byte, at slot) error) error {
-	name := path.Join(s.root, log.name)
-	file, err := s.openKeyLog(ctx, name)
+	file, err := s.openKeyLog(ctx, log)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	in.Reset(file)
 	var key []byte
-	next := func(most int64) int64 {
+	next := func(least, most int64) int64 {
 		n, readErr := binary.ReadUvarint(in)
-		if err = cmp.Or(err, readErr); err == nil && n > uint64(most) {
+		if err = cmp.Or(err, readErr); err == nil && (int64(n) < least || int64(n) > most) {
 			err = io.ErrUnexpectedEOF
 		}
-		return int64(min(n, uint64(most)))
+		return int64(n)
 	}
 	for range log.count {
-		at := slot{file: int(next(int64(log.files))), row: next(1 << 62)}
+		at := slot{file: int(next(markSlot, int64(log.files))), row: next(0, 1<<62)}
 		if at.file > 0 {
 			at.file += log.filesBefore
 		}
-		if size := int(next(doc.MaxSize)); err == nil {
+		if size := int(next(0, doc.MaxSize)); err == nil {
 			key = slices.Grow(key[:0], size)[:size]
 			_, err = io.ReadFull(in, key)
 		}
 		if err != nil {
-			return fmt.Errorf("reading the keys in %s: %w", name, err)
+			return fmt.Errorf("reading the keys in %s: %w", path.Join(s.root, log.name), err)
 		}
 		if err := visit(key, at); err != nil {
 			return err

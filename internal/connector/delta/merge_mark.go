@@ -11,12 +11,7 @@ import (
 	"dochaul/internal/doc"
 )
 
-// A mark sets connector.OpField in the rows with a key. They are dropped from their files, and written anew to another.
-type mark struct {
-	key []byte
-	op  int32
-}
-
+// mark sets connector.OpField in a row. That is dropped from its file, and written anew to another.
 func (m *member) mark(row int64, op int32) {
 	if m.marked == nil {
 		m.marked = map[int32]*roaring64.Bitmap{}

@@ -56,6 +56,8 @@ type mirror struct {
 	tried []ticket
 	// swept says that no earlier try at the next window can have left files.
 	swept bool
+	// deferred has the windows that go with the next.
+	deferred reserve
 }
 
 func (t *target) Mirror(_ context.Context, name string) (connector.Mirror, error) {
@@ -125,6 +127,7 @@ func (m *mirror) Recall(ctx context.Context) (int64, json.RawMessage, error) {
 			return 0, nil, err
 		}
 		m.last, m.tried, m.swept = m.committed(), nil, false
+		m.deferred.clear()
 		if _, err := m.adoptColumns(); err != nil || m.last == 0 {
 			return 0, nil, err
 		}

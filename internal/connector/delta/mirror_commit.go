@@ -42,33 +42,17 @@ func (m *mirror) Commit(ctx context.Context, w connector.Window) (notes []string
 
 // try commits the next window, or leaves nothing of it unless the outcome is in doubt.
 func (m *mirror) try(ctx context.Context, w connector.Window) (notes []string, err error) {
-	if changed, err := m.adoptColumns(); err != nil {
-		return nil, err
-	} else if changed && w.Table != nil {
-		return nil, schema.ErrMisfit
-	}
-	ours, pieces := newTicket(w.Number), piecesOf(w)
-	l, err := m.layoutFor(w.Table, pieces)
-	if err != nil {
-		return nil, err
-	}
-	s, err := newStage(m.workspace(ours), l, false, nil)
-	if err != nil {
-		return nil, err
-	}
-	if !m.target.options.Mode.Adds() {
-		m.known = newPruner(m.table.Metadata(), m.columns, l.keys, m.table.All(), m.known)
-	}
-	refusals, err := s.fill(ctx, pieces, m.known)
+	ours := newTicket(w.Number)
+	s, refusals, err := m.stageOf(ctx, w, ours)
 	if err != nil {
 		return nil, err
 	}
 	m.tried = append(m.tried, ours)
-	defer func() {
+	defer func(own []*dataFile) {
 		if err != nil && !errors.Is(err, deltalog.ErrUnsettled) {
-			m.withdraw(context.WithoutCancel(ctx), s, ours)
+			m.withdraw(context.WithoutCancel(ctx), own, ours)
 		}
-	}()
+	}(s.files)
 	fresh, err := s.publishWindow(ctx)
 	if err != nil {
 		return nil, err
@@ -80,11 +64,15 @@ func (m *mirror) try(ctx context.Context, w connector.Window) (notes []string, e
 	if err := m.marks.write(ctx, ours, mark); err != nil {
 		return nil, err
 	}
+	base := m.columns
+	if m.deferred.layout != nil {
+		base, fresh = m.deferred.base, m.deferred.precede(s, fresh)
+	}
 	notes, err = s.commitFiles(ctx, m.table, intent{
 		mode: m.target.options.Mode, txn: deltalog.Txn{AppID: m.app, Version: int64(ours)}, follows: int64(m.last),
-		base: m.columns, vectors: m.target.options.DeletionVectors, known: m.known,
+		base: base, vectors: m.target.options.DeletionVectors, known: m.known,
 	}, fresh, false)
-	if _, stale := errors.AsType[changedColumnError](err); stale {
+	if _, stale := errors.AsType[changedColumnError](err); stale && m.deferred.layout == nil {
 		if _, err = m.adoptColumns(); err == nil {
 			return nil, schema.ErrMisfit
 		}
@@ -93,6 +81,35 @@ func (m *mirror) try(ctx context.Context, w connector.Window) (notes []string, e
 		return nil, fmt.Errorf("%s: %w", m.target.root, err)
 	}
 	return notes, nil
+}
+
+// stageOf returns a stage that is filled with a window. It touches nothing.
+func (m *mirror) stageOf(ctx context.Context, w connector.Window, try ticket) (*stage, []connector.Refusal, error) {
+	if changed, err := m.adoptColumns(); err != nil {
+		return nil, nil, err
+	} else if changed && w.Table != nil {
+		return nil, nil, schema.ErrMisfit
+	}
+	pieces := piecesOf(w)
+	l, err := m.layoutFor(w.Table, pieces)
+	if err != nil {
+		return nil, nil, err
+	}
+	if earlier := m.deferred.layout; earlier != nil {
+		if pieces != nil && !l.has(earlier.metadata.Schema.Fields) {
+			return nil, nil, schema.ErrMisfit
+		}
+		l = earlier
+	}
+	s, err := newStage(m.workspace(try), l, false, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !m.target.options.Mode.Adds() {
+		m.known = newPruner(m.table.Metadata(), m.columns, l.keys, m.table.All(), m.known)
+	}
+	refusals, err := s.fill(ctx, pieces, m.known)
+	return s, refusals, err
 }
 
 // layoutFor returns that of a window. Wanted is nil if the table's columns are to do.
@@ -134,18 +151,20 @@ func (m *mirror) isUnclassed(field string) bool {
 }
 
 // withdraw removes what a try has written that was not committed. What it cannot remove goes after the window's commit.
-func (m *mirror) withdraw(ctx context.Context, s *stage, try ticket) {
+func (m *mirror) withdraw(ctx context.Context, files []*dataFile, try ticket) {
 	var names []string
-	for _, f := range s.files {
+	for _, f := range files {
 		names = append(names, f.name)
 	}
-	_ = errors.Join(s.remove(ctx, names), m.marks.remove(ctx, try), s.drafts.Discard(ctx))
+	w := m.workspace(try)
+	_ = errors.Join(w.remove(ctx, names), m.marks.remove(ctx, try), w.drafts.Discard(ctx))
 }
 
 // settle follows the commit of a window. It never fails that, and returns notes on what went wrong.
 func (m *mirror) settle(ctx context.Context) (notes []string) {
 	before, littered := m.last, !m.swept || len(m.tried) > 1
 	m.last, m.tried, m.swept = m.committed(), nil, true
+	m.deferred.clear()
 	_, _ = m.adoptColumns() // the next window meets any error again
 	w, options := m.workspace(m.last), m.target.options
 	var err error

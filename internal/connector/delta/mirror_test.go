@@ -15,6 +15,7 @@ import (
 	"dochaul/internal/connector"
 	"dochaul/internal/connector/delta/deltalog"
 	"dochaul/internal/doc/extjson"
+	"dochaul/internal/schema"
 	"dochaul/internal/store"
 )
 
@@ -43,6 +44,10 @@ func TestMirrorFollowsPutsRemovalsAndMarks(t *testing.T) {
 					want[id] = fmt.Sprintf(`{"_id":%d,"p":"%s","a b":[%d],"__usr_opType":1}`, id, []string{"A&B", "x"}[random.IntN(2)], window)
 					changes = append(changes, want[id])
 				}
+			}
+			if window > 12 && window%4 != 3 { // so that a key's changes meet in one commit
+				b.must(f.m.Defer(t.Context(), f.window(changes...)))
+				continue
 			}
 			f.commit(changes...)
 			b.holds(slices.Collect(maps.Values(want))...)
@@ -148,6 +153,38 @@ func TestWindowIsCommittedOnce(t *testing.T) {
 	b.holds(`{"_id":1}`, `{"_id":2}`, `{"_id":3}`)
 	if data, marks := b.files("*.parquet"), b.files("*.json"); len(data) != 3 || len(marks) != 1 || b.follow().number != 3 {
 		t.Errorf("want a file for each of three windows, and one mark: %q, %q", data, marks)
+	}
+}
+
+func TestDeferredWindowsWaitForTheNextCommit(t *testing.T) {
+	b := newSyncBench(t, connector.WriteOptions{})
+	f := b.follow()
+	misfits := func(err error) {
+		t.Helper()
+		if !errors.Is(err, schema.ErrMisfit) {
+			t.Fatalf("got %v, want %v", err, schema.ErrMisfit)
+		}
+	}
+	misfits(f.m.Defer(t.Context(), f.window(`{"_id":1}`)))
+	f.commit(`{"_id":1}`)
+	b.must(f.m.Defer(t.Context(), f.window(`{"_id":9}`)))
+
+	f = b.follow() // after a kill
+	b.must(f.m.Defer(t.Context(), f.window(`{"_id":2}`, `-{"_id":1}`)))
+	misfits(f.m.Defer(t.Context(), f.window(`{"_id":3,"late":1}`)))
+	misfits(f.send(f.window(`{"_id":3,"late":1}`)))
+	misfits(f.send(f.window(`*{"_id":2}`)))
+	failing := f.window(`{"_id":4}`)
+	failing.Mark = func([]connector.Refusal) (json.RawMessage, error) { return nil, errors.New("no mark") }
+	if f.m.Defer(t.Context(), failing) == nil || f.send(failing) == nil {
+		t.Fatal("a window without a mark was taken")
+	}
+	b.holds(`{"_id":1}`)
+
+	f.commit()
+	b.holds(`{"_id":2}`)
+	if data := b.files("*.parquet"); len(data) != 2 || b.follow().number != 2 {
+		t.Errorf("want the files of the first window and the one that was kept, in two commits: %q", data)
 	}
 }
 

@@ -1,8 +1,10 @@
 package delta
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"runtime"
 	"slices"
 
@@ -17,20 +19,7 @@ import (
 
 // A window is what a stage of a sync holds in memory, besides its files' pages.
 // After a crash it is simply made again, so each file is written once, in one go.
-type window struct {
-	keyLog []byte
-	marks  []mark
-}
-
-func (s *stage) marks() []mark {
-	if s.window == nil {
-		return nil
-	}
-	return s.window.marks
-}
-
-// changes counts those that have a key.
-func (s *stage) changes() int64 { return s.keyCount + int64(len(s.marks())) }
+type window struct{ keyLog []byte }
 
 // A piece is some documents of a window, and what was made of them.
 type piece struct {
@@ -40,7 +29,8 @@ type piece struct {
 	indexes []int
 	part    int
 	connector.Sealed
-	marks []mark
+	// marks counts the entries of a key log that the segment is, if the action is Mark.
+	marks int64
 }
 
 // piecesOf divides a window so that all processors have work.
@@ -91,7 +81,7 @@ func (s *stage) fill(ctx context.Context, pieces []*piece, known *pruner) (refus
 			refusals = append(refusals, refusal)
 		}
 		if p.action == connector.Mark {
-			s.window.marks = append(s.window.marks, p.marks...)
+			s.window.keyLog, s.keyCount = append(s.window.keyLog, p.Segment...), s.keyCount+p.marks
 		} else if err := s.append(ctx, p.part, p.Segment); err != nil {
 			return nil, err
 		}
@@ -115,17 +105,17 @@ func (s *stage) sealPiece(p *piece, keyed bool) (err error) {
 func (s *stage) sealMarks(p *piece) error {
 	sealer := s.sealers.Get().(*sealer)
 	defer s.sealers.Put(sealer)
-	var keys []byte
+	var key []byte
 	for i := range p.batch.Len() {
-		start, document := len(keys), p.batch.Doc(i)
+		document := p.batch.Doc(i)
 		var err error
-		keys, err = sealer.appendKey(keys, document, true)
+		key, err = sealer.appendKey(key[:0], document, true)
 		if flaw, ok := errors.AsType[*doc.Flaw](err); ok {
 			p.Refusals = append(p.Refusals, connector.Refusal{Index: i, Flaw: *flaw})
 		} else if err == nil {
 			v, _ := doc.Lookup(document, connector.OpField)
 			op, _ := v.Int()
-			p.marks = append(p.marks, mark{key: keys[start:], op: int32(op)})
+			p.Segment, p.marks = staged.AppendFrame(slot{markSlot, op}.append(p.Segment), key), p.marks+1
 		} else if !errors.Is(err, errAbsent) {
 			return err
 		}
@@ -135,7 +125,8 @@ func (s *stage) sealMarks(p *piece) error {
 
 // publishWindow is publish for a stage that has been filled.
 func (s *stage) publishWindow(ctx context.Context) ([]*deltalog.File, error) {
-	files := make([]*deltalog.File, len(s.files))
+	files, keys := make([]*deltalog.File, len(s.files)), s.window.keyLog
+	s.logs = []keyLog{{count: s.keyCount, files: len(s.files), held: io.NewSectionReader(bytes.NewReader(keys), 0, int64(len(keys)))}}
 	return files, staged.InParallel(ctx, s.files, func(i int, f *dataFile) (err error) {
 		defer f.file.Close()
 		for _, pages := range f.pages {
@@ -143,6 +134,7 @@ func (s *stage) publishWindow(ctx context.Context) ([]*deltalog.File, error) {
 				return err
 			}
 		}
+		f.pages = nil
 		f.Stats, err = s.publishOpen(ctx, f.file)
 		files[i] = s.describe(f.name, f.Partition, f.file.Size, f.Stats)
 		files[i].Tags = tagsFor(f.Part == scatteredPart)

@@ -41,10 +41,11 @@ type stage struct {
 	unfed unfedColumns
 	// window is set if the stage is one of a sync, which needs no drafts to continue.
 	window *window
-	// depot is set if the stage is to gather shares from there, whose keys are then in sharedLogs.
-	depot      *depot
-	shares     []string
-	sharedLogs []keyLog
+	// logs has all the keys, in order, once the stage is published.
+	logs []keyLog
+	// depot is set if the stage is to gather shares from there.
+	depot  *depot
+	shares []string
 	// leftovers are what earlier tries at committing those have rewritten. They must stay
 	// while such a try may still land, and a later listing would take in what it does after that.
 	leftovers []string
@@ -277,6 +278,7 @@ func (s *stage) publish(ctx context.Context) (files []*deltalog.File, repeated b
 		}
 	}
 	all := s.all()
+	s.logs = []keyLog{{name: s.keyLogName, count: s.keyCount, files: len(s.files)}}
 	sizes, published := make([]int64, len(all)), make([]bool, len(all))
 	err = staged.InParallel(ctx, all, func(i int, f *staged.File) (err error) {
 		if sizes[i], err = f.FinalSize(); err != nil {

@@ -65,7 +65,7 @@ func (e *edit) apply(ctx context.Context, fresh []*deltalog.File) (err error) {
 	if e.legacy = e.newLegacy(); e.legacy != nil {
 		defer e.legacy.close()
 	}
-	if e.stage.changes() > 0 {
+	if e.stage.keyCount > 0 {
 		if e.change.Reads, err = e.match(ctx, members, e.mode == connector.Update); err != nil {
 			return err
 		}

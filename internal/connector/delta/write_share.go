@@ -180,7 +180,7 @@ func (s *stage) gather(ctx context.Context) (files []*deltalog.File, err error) 
 	for i, list := range lists {
 		w := s.depot.workspaceOf(s.shares[i])
 		if list.KeyCount > 0 {
-			s.sharedLogs = append(s.sharedLogs, keyLog{name: w.keyLogName, count: list.KeyCount, filesBefore: len(s.files), files: len(list.Files)})
+			s.logs = append(s.logs, keyLog{name: w.keyLogName, count: list.KeyCount, filesBefore: len(s.files), files: len(list.Files)})
 		}
 		for number, f := range list.Files {
 			s.placeFile(f, w, number)
