@@ -135,13 +135,22 @@ func (d *draft) commit(ctx context.Context, over store.Tag) error {
 	if !bucket.Conditional() {
 		over = store.Any
 	}
-	return d.store.retry(ctx, briefly, func() error {
+	err = d.store.retry(ctx, briefly, func() error {
 		if len(tokens) == 0 {
 			_, err := bucket.Put(ctx, d.key, d.label(d.mark), c.tail.reader(), etagIn(over))
 			return err
 		}
 		return bucket.Complete(ctx, c.upload, d.label(d.mark), tokens, etagIn(over))
 	})
+	if len(tokens) == 0 && c.tail.size > 0 && over == store.Absent && errors.Is(err, store.ErrConflict) {
+		// Azurite takes the parts that an earlier process sent after its last cut for an object, except in an upload.
+		if now, headErr := d.store.head(ctx, d.key); headErr == nil && now.fileTag() == store.Absent {
+			if err = c.sendTail(); err == nil {
+				err = d.commit(ctx, over)
+			}
+		}
+	}
+	return err
 }
 
 // newUploadMark returns a mark for an object whose content is not yet known.

@@ -115,6 +115,15 @@ func TestDraftContinuesAtEitherOfTheLastTwoCuts(t *testing.T) {
 	}
 }
 
+func TestDraftEndsShortOfAPartThatWasSent(t *testing.T) {
+	objectStores(t, func(t *testing.T, p place) {
+		draft := cut(t, write(t, p.Draft("a", "load"), 0, noise[:10]))
+		must(t, cut(t, add(t, draft, noise[10:part+1])).Close())
+		publish(t, write(t, p.again().Draft("a", "load"), 10, nil), store.Absent)
+		p.wantFile("a", noise[:10])
+	})
+}
+
 func TestDraftSurvivesManyShortLives(t *testing.T) {
 	everyStore(t, func(t *testing.T, p place) {
 		const step, lives = 100, 12

@@ -65,14 +65,14 @@ func Dial(ctx context.Context, connection Connection, options Options) (*Client,
 }
 
 // greet has little patience with an endpoint that has never answered, since it
-// is more likely misnamed than down.
+// is more likely misnamed than down. One connection that stalls does not use that up.
 func (c *Client) greet(ctx context.Context) error {
 	const tries = 4
 	var backoff Backoff
 	for try, start := 1, time.Now(); ; try++ {
 		err := c.readAccount(ctx, c.regions.given)
 		wait, transient := fault.IsTransient(err)
-		if !transient || !Is(err, Throttled) && (try >= tries || time.Since(start) > accountTimeout/2) {
+		if !transient || !Is(err, Throttled) && (try >= tries || try > 1 && time.Since(start) > accountTimeout/2) {
 			return err
 		}
 		if err := backoff.Wait(ctx, err, wait); err != nil {
