@@ -4,50 +4,39 @@ package main
 type store struct {
 	name string
 	*medium
-	keeps  fidelity
-	memory aim
+	// keepsTypes says that documents come back exactly, and not only their values.
+	keepsTypes bool
+	memory     aim
 }
 
-// A fidelity is how much of a document comes back from a store.
-type fidelity int
-
-const (
-	everything fidelity = iota
-	allValues           // but not all their types
-	flatValues          // since nested ones come back as text
-)
-
 var stores = []store{
-	{"bson", bsonFile, everything, smallMemory},
-	{"array", arrayFile, everything, smallMemory},
-	{"gzip", gzipFile, everything, smallMemory},
-	{"zstd", zstdFile, everything, smallMemory},
-	{"csv", csvFile, flatValues, smallMemory},
-	{"parquet", parquetFile, allValues, parquetMemory},
-	{"delta", deltaTable, allValues, parquetMemory},
-	{"postgres", postgresTable, allValues, smallMemory},
-	{"mysql", mysqlTable, flatValues, smallMemory},
-	{"sqlite", sqliteTable, flatValues, smallMemory},
-	{"s3", s3Object, everything, smallMemory},
-	{"azure", azureBlob, everything, smallMemory},
+	{"bson", bsonFile, true, smallMemory},
+	{"array", arrayFile, true, smallMemory},
+	{"gzip", gzipFile, true, smallMemory},
+	{"zstd", zstdFile, true, smallMemory},
+	{"csv", csvFile, false, smallMemory},
+	{"parquet", parquetFile, false, parquetMemory},
+	{"delta", deltaTable, false, parquetMemory},
+	{"postgres", postgresTable, false, smallMemory},
+	{"mysql", mysqlTable, false, smallMemory},
+	{"sqlite", sqliteTable, false, smallMemory},
+	{"s3", s3Object, true, smallMemory},
+	{"azure", azureBlob, true, smallMemory},
 }
 
 // pairingRows has four for each store: NAME and from-NAME with MongoDB, and jsonl-NAME and NAME-jsonl.
 // Where copyRows has one with a peer, that takes its workloads.
 func pairingRows() (all []*row) {
 	for _, s := range stores {
-		documents, lines, readable := collection, jsonFile, []string{"orders", "flat"}
-		if s.keeps != everything {
+		documents, lines := collection, jsonFile
+		if !s.keepsTypes {
 			documents, lines = rebuiltCollection, jsonValues
-		}
-		if s.keeps == flatValues {
-			readable = []string{"flat"}
 		}
 		all = append(all,
 			pairing(s.name, collection, s.medium, s.memory, general...),
-			pairing("from-"+s.name, s.medium, documents, s.memory, readable...),
-			pairing("jsonl-"+s.name, jsonFile, s.medium, s.memory, "orders", "flat"),
-			pairing(s.name+"-jsonl", s.medium, lines, s.memory, readable...),
+			pairing("from-"+s.name, s.medium, documents, s.memory, general...),
+			pairing("jsonl-"+s.name, jsonFile, s.medium, s.memory, general...),
+			pairing(s.name+"-jsonl", s.medium, lines, s.memory, general...),
 		)
 	}
 	return append(all, pairing("mysql-insert", collection, mysqlInserts, smallMemory, "orders", "flat"))

@@ -22,11 +22,14 @@ func (t *tokens) value(p Path, token string) (sum Values) {
 	case "null":
 	case "{":
 		for token = t.next(); token != "}"; token = t.next() {
-			field := p
-			if name := unquote(token); !strings.HasPrefix(name, "$") {
-				field = p.child(name)
+			switch name := unquote(token); {
+			case name == "subType":
+				t.next()
+			case name == "base64" || strings.HasPrefix(name, "$"):
+				sum += t.value(p, t.next())
+			default:
+				sum += t.value(p.field(name), t.next())
 			}
-			sum += t.value(field, t.next())
 		}
 	case "[":
 		for i, token := 0, t.next(); token != "]"; i, token = i+1, t.next() {

@@ -1,12 +1,14 @@
 package digest
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"hash/maphash"
 	"math"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
@@ -14,7 +16,7 @@ import (
 
 // Values stands for scalars and their paths, and + joins two of them. It ignores
 // what a table does not keep: the order of fields, nulls, and a value's type and
-// spelling. So 12.50 is "12.5", true is 1, and a date is its milliseconds.
+// spelling. So 12.50 is "12.5", true is 1, a date is its milliseconds, and bytes are their base64.
 type Values uint64
 
 // A Path stands for a place in a document.
@@ -28,7 +30,7 @@ func Columns(names []string) []Path {
 	paths := make([]Path, len(names))
 	for i, name := range names {
 		for field := range strings.SplitSeq(name, ".") {
-			paths[i] = paths[i].child(field)
+			paths[i] = paths[i].field(field)
 		}
 	}
 	return paths
@@ -38,13 +40,16 @@ func (p Path) child(name string) Path { return Path(p.mix(maphash.String(seed, n
 
 func (p Path) mix(hash uint64) uint64 { return maphash.Comparable(seed, [2]uint64{uint64(p), hash}) }
 
-// Row returns the values in a table's row. A cell holds JSON, the text of a scalar, or nothing.
+// field is child for a name, in which a Delta table has no spaces.
+func (p Path) field(name string) Path { return p.child(strings.ReplaceAll(name, " ", "_")) }
+
+// Row returns the values in a table's row. A cell holds JSON, the text of a scalar, bytes or nothing.
 func Row[Cell ~string | ~[]byte](columns []Path, cells []Cell) (sum Values) {
 	for i, cell := range cells {
-		if len(cell) > 0 && (cell[0] == '{' || cell[0] == '[') && json.Valid([]byte(cell)) {
-			sum += columns[i].JSON(string(cell))
+		if text := string(cell); utf8.ValidString(text) {
+			sum += columns[i].text(text)
 		} else {
-			sum += columns[i].text(string(cell))
+			sum += columns[i].binary([]byte(cell))
 		}
 	}
 	return sum
@@ -53,7 +58,7 @@ func Row[Cell ~string | ~[]byte](columns []Path, cells []Cell) (sum Values) {
 // BSON returns the values in a document or array.
 func (p Path) BSON(doc []byte) (sum Values) {
 	for field, rest, ok := bsoncore.ReadElement(doc[4:]); ok; field, rest, ok = bsoncore.ReadElement(rest) {
-		sum += p.child(field.Key()).bsonValue(field.Value())
+		sum += p.field(field.Key()).bsonValue(field.Value())
 	}
 	return sum
 }
@@ -66,6 +71,9 @@ func (p Path) bsonValue(v bsoncore.Value) Values {
 		return 0
 	case bsoncore.TypeString:
 		return p.text(v.StringValue())
+	case bsoncore.TypeBinary:
+		_, data := v.Binary()
+		return p.binary(data)
 	case bsoncore.TypeObjectID:
 		return p.text(bson.ObjectID(v.ObjectID()).Hex())
 	case bsoncore.TypeBoolean:
@@ -86,7 +94,13 @@ func (p Path) bsonValue(v bsoncore.Value) Values {
 // number is exact, since no workload has a number that a double cannot tell from its neighbours.
 func (p Path) number(n float64) Values { return Values(p.mix(math.Float64bits(n))) }
 
+func (p Path) binary(data []byte) Values { return p.text(base64.StdEncoding.EncodeToString(data)) }
+
+// text may be JSON, as it is in a column of mixed types.
 func (p Path) text(text string) Values {
+	if text != "" && strings.Contains(`{["`, text[:1]) && json.Valid([]byte(text)) {
+		return p.JSON(text)
+	}
 	switch text = unwrap(text); text {
 	case "":
 		return 0
@@ -101,8 +115,9 @@ func (p Path) text(text string) Values {
 	return Values(p.child(text))
 }
 
-// unwrap removes how mongoexport marks an ObjectId, and how dochaul tags keys of mixed types.
+// unwrap removes how mongoexport marks an ObjectId, and how dochaul tags keys of mixed types and disarms formulas.
 func unwrap(text string) string {
+	text = strings.TrimLeft(text, "'")
 	if id, ok := strings.CutPrefix(text, "ObjectId("); ok {
 		return strings.TrimSuffix(id, ")")
 	}

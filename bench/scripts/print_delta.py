@@ -15,4 +15,4 @@ rows = pl.scan_delta(sys.argv[1])
 if "__usr_seq" in rows.collect_schema():
     last = pl.col("__usr_seq") == pl.col("__usr_seq").max().over("_id")
     rows = rows.filter(last & (pl.col("__usr_opType") != DELETED)).drop("^__usr_.*$")
-rows.sink_ndjson(sys.stdout.buffer)
+rows.with_columns(pl.col(pl.Binary).bin.encode("base64")).sink_ndjson(sys.stdout.buffer)
