@@ -28,7 +28,7 @@ func dial(ctx context.Context, uri string) (*client, error) {
 		}
 		return nil, fault.Refuse("the connection string is not usable: %v", err)
 	}
-	c := &client{writeConcern: opts.WriteConcern, readPref: opts.ReadPreference, readConcern: opts.ReadConcern}
+	c := &client{writeConcern: opts.WriteConcern, readPref: opts.ReadPreference, readConcern: opts.ReadConcern, distance: new(distance)}
 	if c.writeConcern == nil {
 		c.writeConcern = new(writeconcern.WriteConcern)
 	}

@@ -15,8 +15,11 @@ const (
 	longestPause  = 30 * time.Second
 )
 
-// pageSize returns how many documents to ask for, so that a page about fills a batch.
+// pageSize returns how many documents to ask for, so that a page about fills a batch, or a few.
 func (r *reader) pageSize(limit doc.Limit) int {
+	if !r.scanning {
+		limit = r.client.perRequest(limit)
+	}
 	size := min(limit.Docs, firstPageDocs)
 	if r.docSize > 0 {
 		size = min(limit.Docs, limit.Bytes/r.docSize+1)

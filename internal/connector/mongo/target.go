@@ -123,7 +123,7 @@ func (s *store) Target(ctx context.Context, path string, options connector.Write
 	if err != nil {
 		return nil, err
 	}
-	t.info = connector.TargetInfo{Encoding: doc.BSON, Batch: writeBatch, ByID: t.keyNames == nil}
+	t.info = connector.TargetInfo{Encoding: doc.BSON, Batch: t.client.perRequest(writeBatch), ByID: t.keyNames == nil}
 	if options.AsView && t.sync != nil {
 		return nil, fault.Refuse("%s would be a view, which cannot follow a source; leave it out with --exclude", n)
 	}

@@ -54,8 +54,9 @@ type client struct {
 	// server describes the first server that answered.
 	server description.Server
 	// cosmos says that it is Azure Cosmos DB for MongoDB (RU), and account which one.
-	cosmos  bool
-	account string
+	cosmos   bool
+	account  string
+	distance *distance
 	// meter counts throttles, and holds a worker's commands back.
 	meter *connector.Meter
 }
@@ -106,7 +107,12 @@ func (c *client) send(ctx context.Context, op driver.Operation) error {
 	if _, err := c.meter.Hold(ctx); err != nil {
 		return err
 	}
-	return op.Execute(ctx)
+	began := time.Now()
+	err := op.Execute(ctx)
+	if err == nil {
+		c.distance.observe(time.Since(began))
+	}
+	return err
 }
 
 // explain also counts an error that is a throttle.
