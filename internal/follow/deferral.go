@@ -12,8 +12,9 @@ import (
 const (
 	// behindAfter is how long a feed may go without catching up before the sync counts as behind.
 	behindAfter = 5 * time.Second
-	// deferralShare is how many times as long as a commit took the windows of the next may be deferred.
-	deferralShare = 4
+	// Windows are deferred for deferralShare times as long as the last commit took, up to longestDeferral.
+	deferralShare   = 4
+	longestDeferral = 15 * time.Minute
 )
 
 // A deferral stands for the windows that a connector.Deferrer has and has not committed. Its own window is
@@ -26,7 +27,7 @@ type deferral struct {
 // tryDeferring leaves a window to a later commit if the sync was behind when it was read. It reports whether it did.
 func (s *Sync) tryDeferring(ctx context.Context, l *leg, read time.Time) (deferred bool, err error) {
 	mirror, defers := s.mirror.(connector.Deferrer)
-	due, empty := time.Now().Add(max(s.windowTime(), deferralShare*s.commitTime)), len(batchesOf(l.window)) == 0
+	due, empty := time.Now().Add(max(s.windowTime(), min(deferralShare*s.commitTime, longestDeferral))), len(batchesOf(l.window)) == 0
 	if s.deferred != nil {
 		due = s.deferred.due
 	}
@@ -36,7 +37,7 @@ func (s *Sync) tryDeferring(ctx context.Context, l *leg, read time.Time) (deferr
 	case empty:
 		_, err = l.window.Mark(nil)
 	default:
-		w := l.window
+		w := l.window // the leg's own has no number, so its Mark stores nothing
 		w.Number = s.memo.Window + 1
 		err = s.engine.Retry(ctx, 0, func(ctx context.Context) error { return mirror.Defer(ctx, w) })
 	}

@@ -106,7 +106,7 @@ type Sync struct {
 	head     place
 	sequence int64
 	backlog  backlog
-	// through is the feed's latest, as far as windows have come. CommitTime is what the last atomic commit took.
+	// through is the feed's latest, as far as windows have come. And commitTime is what the last atomic commit took.
 	through    time.Time
 	commitTime time.Duration
 	deferred   *deferral

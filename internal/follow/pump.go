@@ -100,15 +100,14 @@ func (s *Sync) pump(ctx context.Context, produce producer) error {
 		readErr = fault.Guard(func() error { return produce(reading, take) })()
 	}()
 	var err error
-	for open := true; open && err == nil; {
+	for open := true; (open || s.deferred != nil) && err == nil; {
 		var window []*page
 		if window, open = s.gather(queue); window != nil {
 			err = unlessStopped(ctx, func(ctx context.Context) error { return s.commit(ctx, window) })
 			s.budget.recycle(window...)
+		} else if s.deferred != nil {
+			err = unlessStopped(ctx, s.commitDeferred)
 		}
-	}
-	if err == nil && s.deferred != nil {
-		err = unlessStopped(ctx, s.commitDeferred)
 	}
 	stop()
 	for p := range queue {
@@ -117,9 +116,18 @@ func (s *Sync) pump(ctx context.Context, produce producer) error {
 	return cmp.Or(err, readErr)
 }
 
-// gather takes pages until they make a window, and reports whether more may come.
+// gather takes pages until they make a window, and reports whether more may come. It returns none when deferred windows are due.
 func (s *Sync) gather(queue <-chan *page) (window []*page, open bool) {
-	first, open := <-queue
+	var overdue <-chan time.Time
+	if s.deferred != nil {
+		overdue = time.After(time.Until(s.deferred.due))
+	}
+	var first *page
+	select {
+	case <-overdue:
+		return nil, true
+	case first, open = <-queue:
+	}
 	if !open {
 		return nil, false
 	}

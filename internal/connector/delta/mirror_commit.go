@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -43,13 +44,15 @@ func (m *mirror) Commit(ctx context.Context, w connector.Window) (notes []string
 // try commits the next window, or leaves nothing of it unless the outcome is in doubt.
 func (m *mirror) try(ctx context.Context, w connector.Window) (notes []string, err error) {
 	ours := newTicket(w.Number)
-	s, refusals, err := m.stageOf(ctx, w, ours)
+	s, refusals, err := m.stageOf(ctx, w, ours, false)
 	if err != nil {
 		return nil, err
 	}
 	m.tried = append(m.tried, ours)
 	defer func(own []*dataFile) {
-		if err != nil && !errors.Is(err, deltalog.ErrUnsettled) {
+		if errors.Is(err, deltalog.ErrUnsettled) {
+			m.deferred.inDoubt = true
+		} else if err != nil {
 			m.withdraw(context.WithoutCancel(ctx), own, ours)
 		}
 	}(s.files)
@@ -64,15 +67,13 @@ func (m *mirror) try(ctx context.Context, w connector.Window) (notes []string, e
 	if err := m.marks.write(ctx, ours, mark); err != nil {
 		return nil, err
 	}
-	base := m.columns
-	if m.deferred.layout != nil {
-		base, fresh = m.deferred.base, m.deferred.precede(s, fresh)
-	}
 	notes, err = s.commitFiles(ctx, m.table, intent{
 		mode: m.target.options.Mode, txn: deltalog.Txn{AppID: m.app, Version: int64(ours)}, follows: int64(m.last),
-		base: base, vectors: m.target.options.DeletionVectors, known: m.known,
-	}, fresh, false)
-	if _, stale := errors.AsType[changedColumnError](err); stale && m.deferred.layout == nil {
+		base: m.columns, vectors: m.target.options.DeletionVectors, known: m.known,
+	}, m.deferred.precede(s, fresh), false)
+	if _, stale := errors.AsType[changedColumnError](err); stale && m.deferred.waits() {
+		return nil, fmt.Errorf("another writer changed the columns of %s while the sync was catching up: run it again", m.target.root)
+	} else if stale {
 		if _, err = m.adoptColumns(); err == nil {
 			return nil, schema.ErrMisfit
 		}
@@ -83,23 +84,23 @@ func (m *mirror) try(ctx context.Context, w connector.Window) (notes []string, e
 	return notes, nil
 }
 
-// stageOf returns a stage that is filled with a window. It touches nothing.
-func (m *mirror) stageOf(ctx context.Context, w connector.Window, try ticket) (*stage, []connector.Refusal, error) {
-	if changed, err := m.adoptColumns(); err != nil {
-		return nil, nil, err
-	} else if changed && w.Table != nil {
-		return nil, nil, schema.ErrMisfit
+// stageOf returns a stage that is filled with a window. It touches nothing. Deferred windows keep the columns
+// as they were before the first, so each try at their commit fits if one does, and all that have one number hold the same changes.
+func (m *mirror) stageOf(ctx context.Context, w connector.Window, try ticket, defers bool) (*stage, []connector.Refusal, error) {
+	if !m.deferred.waits() {
+		if changed, err := m.adoptColumns(); err != nil {
+			return nil, nil, err
+		} else if changed && w.Table != nil {
+			return nil, nil, schema.ErrMisfit
+		}
 	}
 	pieces := piecesOf(w)
 	l, err := m.layoutFor(w.Table, pieces)
 	if err != nil {
 		return nil, nil, err
 	}
-	if earlier := m.deferred.layout; earlier != nil {
-		if pieces != nil && !l.has(earlier.metadata.Schema.Fields) {
-			return nil, nil, schema.ErrMisfit
-		}
-		l = earlier
+	if (defers || m.deferred.waits()) && !reflect.DeepEqual(l.metadata.Schema.Fields, m.Fields) {
+		return nil, nil, schema.ErrMisfit
 	}
 	s, err := newStage(m.workspace(try), l, false, nil)
 	if err != nil {
@@ -164,14 +165,14 @@ func (m *mirror) withdraw(ctx context.Context, files []*dataFile, try ticket) {
 func (m *mirror) settle(ctx context.Context) (notes []string) {
 	before, littered := m.last, !m.swept || len(m.tried) > 1
 	m.last, m.tried, m.swept = m.committed(), nil, true
-	m.deferred.clear()
+	defer m.deferred.clear()
 	_, _ = m.adoptColumns() // the next window meets any error again
 	w, options := m.workspace(m.last), m.target.options
 	var err error
 	if littered {
 		tries := filePrefix + m.tag + "-" + spellNumber(m.last.number())
 		err = errors.Join(m.marks.sweep(ctx, m.last), w.removeWhere(ctx, func(name string) bool {
-			return strings.HasPrefix(path.Base(name), tries) && !w.owns(name) && m.table.File(deltalog.EncodePath(name)) == nil
+			return strings.HasPrefix(path.Base(name), tries) && !w.owns(name) && !m.deferred.has(name) && m.table.File(deltalog.EncodePath(name)) == nil
 		}))
 	} else {
 		err = m.marks.remove(ctx, before)

@@ -3,12 +3,11 @@ package delta
 import (
 	"context"
 	"io"
-	"reflect"
 	"slices"
+	"time"
 
 	"dochaul/internal/connector"
 	"dochaul/internal/connector/delta/deltalog"
-	"dochaul/internal/schema"
 	"dochaul/internal/store/spool"
 )
 
@@ -17,37 +16,34 @@ var _ connector.Deferrer = (*mirror)(nil)
 // A reserve has the windows that wait for a commit. Their data files are published, and named as the
 // tries at that commit are, so that a later process clears them away. Their keys lie on the local disk.
 type reserve struct {
-	// layout is nil if there are none. It has just the columns of base, which were the table's.
-	layout *layout
-	base   []*schema.Column
-
 	files []*dataFile
 	fresh []*deltalog.File
 	logs  []keyLog
 	keys  spool.File
+	// inDoubt says that a commit with them may have landed, or may yet.
+	inDoubt bool
 }
 
-func (l *layout) has(fields []deltalog.Field) bool {
-	return reflect.DeepEqual(l.metadata.Schema.Fields, fields)
+func (r *reserve) waits() bool { return r.logs != nil }
+
+func (r *reserve) has(name string) bool {
+	return slices.ContainsFunc(r.files, func(f *dataFile) bool { return f.name == name })
 }
 
 func (m *mirror) Defer(ctx context.Context, w connector.Window) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	try := newTicket(w.Number)
-	s, refusals, err := m.stageOf(ctx, w, try)
+	s, refusals, err := m.stageOf(ctx, w, try, true)
 	if err != nil {
 		return err
-	}
-	if !s.has(m.Fields) {
-		return schema.ErrMisfit
 	}
 	fresh, err := s.publishWindow(ctx)
 	if err == nil {
 		_, err = w.Mark(refusals)
 	}
 	if err == nil {
-		err = m.deferred.add(s, fresh, m.columns)
+		err = m.deferred.add(s, fresh)
 	}
 	if err != nil {
 		m.swept = false
@@ -57,7 +53,7 @@ func (m *mirror) Defer(ctx context.Context, w connector.Window) error {
 }
 
 // add takes a window's stage, and what publishing it returned.
-func (r *reserve) add(s *stage, fresh []*deltalog.File, base []*schema.Column) error {
+func (r *reserve) add(s *stage, fresh []*deltalog.File) error {
 	log, start := s.logs[0], r.keys.Size()
 	if _, err := io.Copy(&r.keys, log.held); err != nil {
 		return err
@@ -66,7 +62,7 @@ func (r *reserve) add(s *stage, fresh []*deltalog.File, base []*schema.Column) e
 	for _, f := range s.files {
 		r.files = append(r.files, &dataFile{Partition: f.Partition, Rows: f.Rows, name: f.name})
 	}
-	r.layout, r.base, r.fresh, r.logs = s.layout, base, append(r.fresh, fresh...), append(r.logs, log)
+	r.fresh, r.logs = append(r.fresh, fresh...), append(r.logs, log)
 	return nil
 }
 
@@ -83,4 +79,15 @@ func (r *reserve) precede(s *stage, fresh []*deltalog.File) []*deltalog.File {
 func (r *reserve) clear() {
 	r.keys.Close()
 	*r = reserve{}
+}
+
+// close gives up the deferred windows. Files that it cannot remove go after the next commit.
+func (m *mirror) close() {
+	const patience = 10 * time.Second
+	if m.vacuum.stop(); m.deferred.waits() && !m.deferred.inDoubt {
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		defer cancel()
+		m.withdraw(ctx, m.deferred.files, 0)
+	}
+	m.deferred.clear()
 }

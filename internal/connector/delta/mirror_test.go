@@ -186,6 +186,10 @@ func TestDeferredWindowsWaitForTheNextCommit(t *testing.T) {
 	if data := b.files("*.parquet"); len(data) != 2 || b.follow().number != 2 {
 		t.Errorf("want the files of the first window and the one that was kept, in two commits: %q", data)
 	}
+	b.must(errors.Join(f.m.Defer(t.Context(), f.window(`{"_id":5}`)), f.m.target.Close()))
+	if data := b.files("*.parquet"); len(data) != 2 {
+		t.Errorf("a sync that stopped has left the files of a deferred window: %q", data)
+	}
 }
 
 func TestKilledWindowIsClearedAway(t *testing.T) {

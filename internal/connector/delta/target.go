@@ -295,8 +295,7 @@ func (t *target) clear(ctx context.Context, load connector.Load) error {
 
 func (t *target) Close() error {
 	if t.mirror != nil {
-		t.mirror.vacuum.stop()
-		t.mirror.deferred.clear()
+		t.mirror.close()
 	}
 	if t.releaseKeys != nil {
 		t.releaseKeys()

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// farRoundTrip is about what a server needs for a batch. One that is farther away would be idle for most of the time.
-	farRoundTrip = 4 * time.Millisecond
+	// farRoundTrip is longer than a server needs for a batch. One that is farther away would be idle for most of the time.
+	farRoundTrip = 8 * time.Millisecond
 	// A request to such a server is for up to farBatches batches, and farBytes.
 	farBatches = 4
 	farBytes   = 4 << 20
@@ -24,9 +24,9 @@ func (d *distance) observe(roundTrip time.Duration) {
 	}
 }
 
-// perRequest widens a batch to what one request should carry. Cosmos DB goes by its request units.
+// perRequest widens a batch to what one request should carry. One that the user has made small stays so, and Cosmos DB goes by its request units.
 func (c *client) perRequest(batch doc.Limit) doc.Limit {
-	if c.cosmos || time.Duration(c.distance.nanoseconds.Load()) < farRoundTrip {
+	if c.cosmos || batch.Docs < writeBatch.Docs || time.Duration(c.distance.nanoseconds.Load()) < farRoundTrip {
 		return batch
 	}
 	return doc.Limit{Docs: farBatches * batch.Docs, Bytes: max(batch.Bytes, min(farBatches*batch.Bytes, farBytes))}

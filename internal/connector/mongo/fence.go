@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -58,8 +59,10 @@ func (t *target) raiseFence(ctx context.Context) error {
 	}
 	switch _, failed, err := t.client.writeOne(ctx, t.written, v, trial, before(time.Unix(0, 0), v)); {
 	case cameLate(failed, err):
-	case err == nil, declined(err):
+	case err == nil:
 		return t.cannotFence()
+	case declined(err):
+		return fmt.Errorf("%w (it answered: %w)", t.cannotFence(), err)
 	default:
 		return err
 	}

@@ -136,19 +136,19 @@ func TestNoScanWhereOrderCountsOrReadingCosts(t *testing.T) {
 func TestAFarServerGetsLargerRequests(t *testing.T) {
 	server := mongotest.Standalone(t)
 	f, proxy := newFollowed(t, server, ""), mongotest.NewProxy(t, server)
-	_, err := f.collection.InsertMany(t.Context(), slices.Repeat([]bson.M{{}}, 50))
+	_, err := f.collection.InsertMany(t.Context(), slices.Repeat([]bson.M{{}}, 5000))
 	check(t, err)
 	proxy.SetHook(func(mongotest.Command) mongotest.Action {
-		time.Sleep(5 * time.Millisecond)
+		time.Sleep(10 * time.Millisecond)
 		return mongotest.Pass
 	})
 	reader, err := openSource(t, proxy.URI, f.path(), connector.ReadOptions{}).Open(t.Context(), connector.Part("{}"), nil)
 	check(t, err)
 	defer reader.Close()
 	var batch doc.Batch
-	_, err = reader.Read(t.Context(), &batch, doc.Limit{Docs: 10, Bytes: 1 << 20})
-	if check(t, err); batch.Len() != 10 || proxy.Commands("find")[0].Returned != 40 {
-		t.Errorf("got a batch of %d from %+v, want 10 from a page of 40", batch.Len(), proxy.Commands("find"))
+	_, err = reader.Read(t.Context(), &batch, doc.Limit{Docs: 1000, Bytes: 1 << 20})
+	if check(t, err); batch.Len() != 1000 || proxy.Commands("find")[0].Returned != 4000 {
+		t.Errorf("got a batch of %d from %+v, want 1000 from a page of 4000", batch.Len(), proxy.Commands("find"))
 	}
 	f.uri = proxy.URI
 	if got := f.target(connector.WriteOptions{Mode: connector.Insert}).Info().Batch.Docs; got != 4000 {
