@@ -71,7 +71,8 @@ func (*Encoder) isFragile(text []byte, first bool) bool {
 	if len(text) == 0 {
 		return first
 	}
-	return first && text[0] == '#' || len(bytes.Trim(text, " \t")) < len(text)
+	start, end := text[0], text[len(text)-1]
+	return first && start == '#' || start == ' ' || start == '\t' || end == ' ' || end == '\t'
 }
 
 // An insert spells records as statements.

@@ -128,16 +128,20 @@ func (n *node) skipsPositions() bool {
 	return len(n.elements) > 0 && n.elements[len(n.elements)-1].position() >= len(n.elements)
 }
 
-// shapes counts how many of a value of its own, an object and an array a node
-// would be, if the columns that filled accepts had values.
-func (n *node) shapes(filled func(column int) bool) (count int) {
-	if n.column >= 0 && filled(n.column) {
-		count++
+// shapes returns the columns that would make a node a value of its own, an object or an array, for each that it can be. The fewest come first.
+func (n *node) shapes() (shapes [][]int) {
+	if n.column >= 0 {
+		shapes = append(shapes, []int{n.column})
 	}
 	for _, children := range [...][]*node{n.fields, n.elements} {
-		if slices.ContainsFunc(children, func(child *node) bool { return child.shapes(filled) > 0 }) {
-			count++
+		var columns []int
+		for _, child := range children {
+			columns = append(columns, slices.Concat(child.shapes()...)...)
+		}
+		if columns != nil {
+			shapes = append(shapes, columns)
 		}
 	}
-	return count
+	slices.SortFunc(shapes, func(a, b []int) int { return len(a) - len(b) })
+	return shapes
 }

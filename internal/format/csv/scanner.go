@@ -161,6 +161,9 @@ func (s *scanner) cutTerse() bool {
 	window, cells, i, lines := s.window, s.row.cells[:0], s.start, int64(1)
 	s.row.misquoted, s.row.spaced, s.row.tight, s.undoubled = false, false, false, s.undoubled[:0]
 	for {
+		for ; window[i] == delimiter && !s.Spaced && len(cells) <= maxColumns; i++ { // a sparse row is mostly these
+			cells = append(cells, cell{text: window[i:i]})
+		}
 		var c cell
 		if window[i] == quote && !s.Bare {
 			if c.text, i = s.cutQuoted(i + 1); i < 0 {

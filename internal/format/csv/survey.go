@@ -98,8 +98,7 @@ type survey struct {
 	allText      bool
 	// bareValue and bareNull are set by such a cell without quotes.
 	bareValue, bareNull bool
-	// forks are the nodes that a row could give two shapes, with the name of their top-level field.
-	forks map[*node]string
+	forks               []fork
 	// unnested holds the top-level fields whose columns turned out not to be paths.
 	unnested map[string]bool
 	// header is the text of that row, and repeated says that it has come again.
@@ -111,6 +110,12 @@ type survey struct {
 
 	json   jsonParser
 	number numeral
+}
+
+// A fork is a node that a row could give two shapes, under a top-level field.
+type fork struct {
+	field  string
+	shapes [][]int
 }
 
 // evidence is what the cells of one column show.
@@ -128,7 +133,7 @@ type evidence struct {
 func newSurvey(layout *Layout, h header, allText bool) *survey {
 	s := &survey{
 		Layout: layout, names: h.names(layout.KeepFormulas), columns: make([]evidence, len(h.cells)),
-		forks: map[*node]string{}, unnested: map[string]bool{}, header: string(h.text), allText: allText,
+		unnested: map[string]bool{}, header: string(h.text), allText: allText,
 	}
 	someBare := slices.ContainsFunc(h.cells, func(c cell) bool { return !c.quoted && len(c.text) > 0 })
 	for i, c := range h.cells {
@@ -142,8 +147,8 @@ func newSurvey(layout *Layout, h header, allText bool) *survey {
 		field.walk(func(n *node) {
 			if n.skipsPositions() {
 				s.unnested[field.name] = true
-			} else if n.shapes(func(int) bool { return true }) > 1 {
-				s.forks[n] = field.name
+			} else if shapes := n.shapes(); len(shapes) > 1 {
+				s.forks = append(s.forks, fork{field.name, shapes})
 			}
 		})
 	}
@@ -192,12 +197,18 @@ func (s *survey) observeForks(cells []cell) {
 		c := &cells[column]
 		return !s.isPlaceholder(c.text) || c.quoted && !s.mayQuoteNulls()
 	}
-	for fork, field := range s.forks {
-		if fork.shapes(filled) > 1 {
-			s.unnested[field] = true
-			delete(s.forks, fork)
+	s.forks = slices.DeleteFunc(s.forks, func(f fork) bool {
+		taken := 0
+		for i, columns := range f.shapes {
+			if (taken > 0 || i < len(f.shapes)-1) && slices.ContainsFunc(columns, filled) { // the widest alone decides nothing
+				taken++
+			}
 		}
-	}
+		if taken > 1 {
+			s.unnested[f.field] = true
+		}
+		return taken > 1
+	})
 }
 
 // mayQuoteNulls reports whether every cell so far was in quotes.
