@@ -98,7 +98,7 @@ func (p Path) binary(data []byte) Values { return p.text(base64.StdEncoding.Enco
 
 // text may be JSON, as it is in a column of mixed types.
 func (p Path) text(text string) Values {
-	if text != "" && strings.Contains(`{["`, text[:1]) && json.Valid([]byte(text)) {
+	if text != "" && strings.ContainsAny(text[:1], `{["`) && json.Valid([]byte(text)) {
 		return p.JSON(text)
 	}
 	switch text = unwrap(text); text {

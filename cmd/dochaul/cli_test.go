@@ -137,3 +137,14 @@ func TestVersionCompletionAndHelp(t *testing.T) {
 		}
 	}
 }
+
+func TestTheHistoryOfAJobTellsNoPace(t *testing.T) {
+	t.Parallel()
+	sh := newShell(t)
+	sh.write("in.jsonl", `{"n":1}`)
+	sh.write("job.yaml", "steps: [{copy: in.jsonl, to: out.jsonl}]")
+	sh.run("run", "job.yaml").exits(0, "records a second")
+	if r := sh.run("runs", "1").exits(0); strings.Contains(r.stdout+r.stderr, "records a second") {
+		r.fatalf("want no pace, which the history does not keep")
+	}
+}

@@ -29,6 +29,11 @@ func TestRestartedDeltaCopyReplacesOnlyItsOwnRows(t *testing.T) {
 	l.crashingAt("delta-written:1").copy("mine.jsonl", "delta:alone", "--restart").exits(killed)
 	l.copy("mine.jsonl", "delta:alone", "--restart").counts(1, 0)
 	l.expect("alone", "", `{"_id":1}`)
+
+	l.write("drifting.jsonl", strings.Repeat(`{"n":1}`+"\n", 50_000)+`{"n":"past the sample"}`)
+	l.crashingAt("delta-committed:1").copy("drifting.jsonl", "delta:widened").exits(killed)
+	l.write("drifting.jsonl", strings.Repeat(`{"n":1}`+"\n", 50_000)+`{"late":true}`)
+	l.copy("drifting.jsonl", "delta:widened", "--restart").counts(50_001, 0)
 	l.readBack()
 }
 

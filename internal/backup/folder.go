@@ -12,8 +12,6 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/sync/errgroup"
-
 	"dochaul/internal/fault"
 	"dochaul/internal/store"
 )
@@ -57,15 +55,7 @@ func (f folder) read(ctx context.Context, name string) ([]byte, error) {
 
 // write publishes a small file in the place of the one with the tag over. The id is the writer's own.
 func (f folder) write(ctx context.Context, name, id string, content []byte, over store.Tag) error {
-	draft := f.files.Draft(f.path(name), id)
-	err := draft.Open(ctx, 0)
-	if err == nil {
-		_, err = draft.Write(content)
-	}
-	if err == nil {
-		err = draft.Publish(ctx, over)
-	}
-	return cmp.Or(err, draft.Discard(context.WithoutCancel(ctx)))
+	return store.WriteDraft(ctx, f.files.Draft(f.path(name), id), over, store.Content(content))
 }
 
 // remove removes the files that are there, and the subfolders that this leaves empty.
@@ -100,15 +90,5 @@ func isMissing(err error) bool {
 
 // each calls do for the items, a few at a time, until one fails.
 func each[T any](ctx context.Context, items []T, do func(ctx context.Context, i int, item T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(min(max(runtime.GOMAXPROCS(0), 4), 8))
-	for i, item := range items {
-		group.Go(fault.Guard(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return do(ctx, i, item)
-		}))
-	}
-	return group.Wait()
+	return fault.Each(ctx, min(max(runtime.GOMAXPROCS(0), 4), 8), items, do)
 }

@@ -156,7 +156,7 @@ func (a *app) define(ctx context.Context, c *job.Copy, options optionFlags, sour
 	if err := cmp.Or(options.apply(c), err); err != nil {
 		return err
 	}
-	if c.Shape.Mask != nil || c.Shape.Drop != nil {
+	if c.NeedsMaskKey() {
 		if c.Shape.MaskKey, err = a.maskKey(ctx); err != nil {
 			return err
 		}

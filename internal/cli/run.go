@@ -143,7 +143,7 @@ func printResult(w io.Writer, r pipeline.Result) {
 		return
 	}
 	steps := count(int64(len(r.Steps))+r.Unlisted, "step")
-	if slices.ContainsFunc(r.Steps, func(step pipeline.StepResult) bool { return step.Run != 0 }) {
+	if !r.Started.IsZero() && slices.ContainsFunc(r.Steps, func(step pipeline.StepResult) bool { return step.Run != 0 }) {
 		fmt.Fprintf(w, "From %s to %s it read %s and %s records a second.\n", r.Started.Format(time.DateTime), r.Ended.Format(time.DateTime),
 			humanize.IBytes(uint64(r.BytesPerSecond)), humanize.Comma(r.ReadPerSecond))
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dochaul/internal/connector"
+	"dochaul/internal/fault"
 	"dochaul/internal/job"
 	"dochaul/internal/store"
 	"dochaul/internal/store/stores"
@@ -117,7 +118,7 @@ func (b Board) removeAll(ctx context.Context, dir string) error {
 	var removing errgroup.Group
 	removing.SetLimit(atOnce)
 	for file, err := range b.files.Scan(ctx, dir, "") {
-		removing.Go(func() error {
+		removing.Go(fault.Guard(func() error {
 			switch {
 			case err != nil:
 				return err
@@ -125,7 +126,7 @@ func (b Board) removeAll(ctx context.Context, dir string) error {
 				return b.removeAll(ctx, file.Path)
 			}
 			return b.files.Remove(ctx, file.Path)
-		})
+		}))
 	}
 	if err := removing.Wait(); err != nil {
 		return err

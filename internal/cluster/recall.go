@@ -6,9 +6,8 @@ import (
 	"errors"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"dochaul/internal/connector"
+	"dochaul/internal/fault"
 	"dochaul/internal/schema"
 	"dochaul/internal/transfer"
 )
@@ -34,15 +33,11 @@ func (b Board) Recall(ctx context.Context, away transfer.Checkpoint, journal tra
 	r.Checkpoint.Parts = slices.Clone(away.Parts)
 	left := away.Left()
 	journals := make([]Journal, len(left))
-	var closing errgroup.Group
-	closing.SetLimit(atOnce)
-	for i, part := range left {
-		closing.Go(func() (err error) {
-			journals[i], err = b.closePart(ctx, away, part)
-			return err
-		})
-	}
-	if err := closing.Wait(); err != nil {
+	err := fault.Each(ctx, atOnce, left, func(ctx context.Context, i, part int) (err error) {
+		journals[i], err = b.closePart(ctx, away, part)
+		return err
+	})
+	if err != nil {
 		return r, err
 	}
 

@@ -11,8 +11,12 @@ import (
 	"dochaul/internal/store/lease"
 )
 
-// OpField is the int32 field in which a row tells the Op of its change.
-const OpField = "__usr_opType"
+// OpField is the int32 field in which a row tells the Op of its change. The rows of a log get its number and its time too.
+const (
+	OpField       = "__usr_opType"
+	SequenceField = "__usr_seq"
+	TimeField     = "__usr_time"
+)
 
 // Syncing tells a target that a sync writes it, in its first load as well as later.
 type Syncing struct {

@@ -44,7 +44,7 @@ func includeAll(j *job.Job, path string, callers []string) error {
 }
 
 func isPath(name string) bool {
-	return strings.Contains(name, "/") || slices.Contains([]string{".json", ".jsonc", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
+	return strings.Contains(name, "/") || job.MayDefine(name)
 }
 
 // include adds the pipelines of a definition to a job, and returns the name of the one to run. Its triggers are left out.

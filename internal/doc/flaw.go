@@ -40,3 +40,11 @@ func FlawOf(err error) Flaw {
 	}
 	return Flaw{Reason: err.Error()}
 }
+
+// InField puts a field before the path of an error that is a *Flaw.
+func InField(err error, name string) error {
+	if flaw, ok := errors.AsType[*Flaw](err); ok {
+		return flaw.InField([]byte(name))
+	}
+	return err
+}

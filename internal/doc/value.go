@@ -94,6 +94,11 @@ func (v Value) Binary() (subtype byte, data []byte) {
 	return v.Data[4], v.Data[5:]
 }
 
+// IsUUID reports whether a value of any type is binary data of that subtype and length.
+func (v Value) IsUUID() bool {
+	return v.Type == TypeBinary && v.Data[4] == SubtypeUUID && len(v.Data) == 5+16
+}
+
 // Scope returns the document of code with scope.
 func (v Value) Scope() []byte {
 	return v.Data[8+length(v.Data[4:]):]

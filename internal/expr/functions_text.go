@@ -1,12 +1,13 @@
 package expr
 
 import (
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/google/uuid"
 )
 
 var textFunctions = []function{
@@ -93,14 +94,9 @@ func findFolded(c *call, find func(text, sought string) int) int64 {
 	return int64(len(units(text[:at])))
 }
 
-// NewGUID returns a random UUID in its usual form.
-func NewGUID() string { return guid(new(call)).(string) }
-
 func guid(c *call) any {
-	var id [16]byte
-	_, _ = rand.Read(id[:]) // it never fails
-	id[6], id[8] = id[6]&0x0F|0x40, id[8]&0x3F|0x80
-	usual := fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+	id := uuid.New()
+	usual := id.String()
 	if !c.has(0) {
 		return usual
 	}
@@ -108,7 +104,7 @@ func guid(c *call) any {
 	case "D", "":
 		return usual
 	case "N":
-		return fmt.Sprintf("%x", id)
+		return fmt.Sprintf("%x", id[:])
 	case "B":
 		return "{" + usual + "}"
 	case "P":

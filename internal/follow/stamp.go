@@ -7,12 +7,7 @@ import (
 	"dochaul/internal/doc"
 )
 
-// The fields that the rows of a log get besides connector.OpField.
-const (
-	sequenceField = "__usr_seq"
-	timeField     = "__usr_time"
-	idField       = "_id"
-)
+const idField = "_id"
 
 // stamps reports whether rows tell their last change.
 func (s *Sync) stamps() bool { return s.log || s.OpType || s.uses(Mark) }
@@ -38,8 +33,8 @@ func (s *Sync) stamp(spare, rows *doc.Batch, reject func(doc.Entry, doc.Flaw), c
 			data = append(data, row[4:len(row)-1]...)
 		}
 		if s.log {
-			data = doc.AppendInt64(doc.AppendName(data, doc.TypeInt64, sequenceField), sequence)
-			data = doc.AppendInt64(doc.AppendName(data, doc.TypeDate, timeField), change.Time)
+			data = doc.AppendInt64(doc.AppendName(data, doc.TypeInt64, connector.SequenceField), sequence)
+			data = doc.AppendInt64(doc.AppendName(data, doc.TypeDate, connector.TimeField), change.Time)
 		}
 		spare.Data = doc.End(appendOp(data, change.Op), start)
 		entry.Start, entry.End = start, len(spare.Data)
@@ -51,7 +46,7 @@ func (s *Sync) stamp(spare, rows *doc.Batch, reject func(doc.Entry, doc.Flaw), c
 // takenName returns a field of the row that stamp would add too, if any.
 func (s *Sync) takenName(row []byte) string {
 	for name := range doc.Fields(row) {
-		if string(name) == connector.OpField || s.log && (string(name) == sequenceField || string(name) == timeField) {
+		if string(name) == connector.OpField || s.log && (string(name) == connector.SequenceField || string(name) == connector.TimeField) {
 			return string(name)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"dochaul/internal/connector"
 	"dochaul/internal/fault"
@@ -157,8 +156,8 @@ func (s *Sync) explain(err error) error {
 
 // addSnapshot hands the engine the first load, or what is left of it.
 func (s *Sync) addSnapshot(ctx context.Context, checkpoint transfer.Checkpoint) (err error) {
-	if slices.Contains(s.Source.Info().Identities, s.Target.Info().Identity) {
-		return fault.Refuse("the target %s is also the source; sync to another name", s.TargetName)
+	if err := s.CheckApart(); err != nil {
+		return err
 	}
 	s.Tap = snapshotTap{s}
 	if s.fresh {

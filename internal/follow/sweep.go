@@ -201,13 +201,18 @@ func (w *sweeper) start(ctx context.Context, s *Sync) (stop func()) {
 			if began.Before(due) && !s.clashing.Load() {
 				continue
 			}
-			suspects, err := s.findSuspects(ctx)
+			found := finding{began: began}
+			err := fault.Guard(func() (err error) {
+				found.suspects, err = s.findSuspects(ctx)
+				return err
+			})()
 			if _, passing := fault.IsTransient(err); passing && ctx.Err() == nil {
 				s.note("a sweep failed, and the next will make up for it: " + err.Error())
 				continue
 			}
 			due = time.Now().Add(sweepRest * time.Since(began))
-			w.found <- finding{began, suspects, err}
+			found.err = err
+			w.found <- found
 		}
 	}()
 	return func() {

@@ -159,3 +159,6 @@ func (c *Copy) Fingerprint() string {
 	sum := sha256.Sum256(meaning)
 	return hex.EncodeToString(sum[:16])
 }
+
+// NeedsMaskKey reports whether the copy hides values, which it then must in what it stores too.
+func (c *Copy) NeedsMaskKey() bool { return c.Shape.Mask != nil || c.Shape.Drop != nil }

@@ -164,3 +164,23 @@ func SameRoute(a, b string) bool {
 	}
 	return slices.Equal(route(a), route(b))
 }
+
+var credentialPattern = lazyregexp.New(`://[^\s/:@]*:\S*@|(?i)(key|password|pwd|secret|token|sig|signature)=("([^"]|"")*";|[^\s;&"]+)`)
+
+// placeholder matches what stands for a secret in a message that says what to add.
+var placeholder = lazyregexp.New(`^(://[^:]*:(PASSWORD|KEY)@|\w+=(PASSWORD|KEY|SECRET|TOKEN|SIGNATURE|SAS|VALUE)'?)$`)
+
+// Redact removes what looks like a password from a message. Messages are built
+// without secrets; this is for the user's own words, which a parser may quote.
+func Redact(message string) string {
+	return credentialPattern.ReplaceAllStringFunc(message, func(match string) string {
+		if placeholder.MatchString(match) {
+			return match
+		}
+		if strings.HasPrefix(match, "://") {
+			return "://***@"
+		}
+		name, _, _ := strings.Cut(match, "=")
+		return name + "=***"
+	})
+}

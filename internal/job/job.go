@@ -177,3 +177,8 @@ func (j *Job) Connection(name string) *Connection {
 	found, _ := Find(j.Connections, name, func(c *Connection) string { return c.Name })
 	return found
 }
+
+// FindName is Find among names, and returns the spelling that it has there.
+func FindName(names []string, name string) (string, bool) {
+	return Find(names, name, func(other string) string { return other })
+}

@@ -130,7 +130,7 @@ func (r Resolver) Revive(p Portable, maskKey func() ([]byte, error)) (c *Copy, e
 		c.UnquoteMaps()
 	}
 	cause := "run the same version of dochaul everywhere"
-	if c.Shape.Mask != nil || c.Shape.Drop != nil {
+	if c.NeedsMaskKey() {
 		if c.Shape.MaskKey, err = maskKey(); err != nil {
 			return nil, err
 		}

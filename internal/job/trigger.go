@@ -100,3 +100,11 @@ func (t *Trigger) checkTimes() (wrong []string) {
 
 // MaxWindowsAtOnce bounds Windows.AtOnce, as Data Factory does.
 const MaxWindowsAtOnce = 50
+
+// String spells it as a job file does, such as "hour" or "5 minutes".
+func (p Period) String() string {
+	if p.Count == 1 {
+		return p.Unit
+	}
+	return fmt.Sprintf("%d %ss", p.Count, p.Unit)
+}

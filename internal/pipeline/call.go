@@ -8,6 +8,8 @@ import (
 	"iter"
 	"time"
 
+	"github.com/google/uuid"
+
 	"dochaul/internal/expr"
 	"dochaul/internal/fault"
 	"dochaul/internal/job"
@@ -26,7 +28,7 @@ func (s *step) call(ctx context.Context, a *job.Call) (any, error) {
 	id := digest(s.run.id, s.key) // a resumed run gives the same
 	child := &run{
 		execution: x, pipeline: x.job.Pipeline(a.Pipeline), caller: s.run, depth: s.run.depth + 1,
-		id: id[:8] + "-" + id[8:12] + "-" + id[12:16] + "-" + id[16:20] + "-" + id[20:], group: s.run.group,
+		id: uuid.MustParse(id).String(), group: s.run.group,
 		path: s.result.Path + "/", retried: s.frame.retried || s.Retries > 0, settled: !a.Detached && s.settled(),
 	}
 	var err error

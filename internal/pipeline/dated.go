@@ -41,7 +41,7 @@ func (vs values) dated(r *run) *expr.Object {
 // checkScheduled refuses to guess the day that a run is for, when no one has asked for a date.
 func (x *execution) checkScheduled(parameters values) error {
 	for _, b := range parameters {
-		_, given := job.Find(slices.Collect(maps.Keys(x.Parameters)), b.Name, func(name string) string { return name })
+		_, given := job.FindName(slices.Collect(maps.Keys(x.Parameters)), b.Name)
 		if !given && b.NeedsTime() && x.Trigger.Time.IsZero() {
 			return fault.Refuse("%s stands for a date, and the run has no scheduled time; add --scheduled-time %s or %s",
 				b.Default, time.Now().Format(time.DateOnly), parameterFlag(b.Name))

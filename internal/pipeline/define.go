@@ -63,7 +63,7 @@ func (s *step) define(ctx context.Context, command job.Command, source, target j
 	if err := s.fitSource(c, source); err != nil {
 		return nil, err
 	}
-	if c.Shape.Mask != nil || c.Shape.Drop != nil {
+	if c.NeedsMaskKey() {
 		c.Shape.MaskKey, err = s.run.maskKey()
 	}
 	return c, err

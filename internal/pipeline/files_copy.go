@@ -204,27 +204,19 @@ func (c *fileCopy) writeFile(ctx context.Context, name string, writing store.Wri
 	if _, taken := c.taken.LoadOrStore(c.to.Identify(name), true); taken {
 		return fault.Refuse("%s is a source of this copy, or the place of another of its files: copy to another folder", name)
 	}
-	draft := store.With(c.to.Store, writing).Draft(name, rand.Text())
-	defer func() {
-		tidying, stop := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-		defer stop()
-		_ = draft.Discard(tidying) // what may be left is hidden
-	}()
-	if err := draft.Open(ctx, 0); err != nil {
-		return err
-	}
-	out := &fileWriter{ctx: ctx, out: draft}
+	out := &fileWriter{ctx: ctx}
 	if c.Verify {
 		out.digest = sha256.New()
 	}
-	packed := c.write.Archive.NewWriter(out)
-	if err := fill(packed); err != nil {
-		return err
-	}
-	if err := packed.Close(); err != nil {
-		return err
-	}
-	if err := draft.Publish(ctx, store.Any); err != nil {
+	err := store.WriteDraft(ctx, store.With(c.to.Store, writing).Draft(name, rand.Text()), store.Any, func(draft io.Writer) error {
+		out.out = draft
+		packed := c.write.Archive.NewWriter(out)
+		if err := fill(packed); err != nil {
+			return err
+		}
+		return packed.Close()
+	})
+	if err != nil {
 		return err
 	}
 	if c.Verify {

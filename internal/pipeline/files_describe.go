@@ -80,7 +80,7 @@ func (s *step) metadataFields(t expr.Template) (fields []string, err error) {
 	}
 	for _, value := range asked {
 		name, _ := expr.Text(value)
-		field, known := job.Find(job.MetadataFields, name, func(field string) string { return field })
+		field, known := job.FindName(job.MetadataFields, name)
 		if !known {
 			return nil, fault.Refuse("there is no field %.60q to tell: use %s", name, strings.Join(job.MetadataFields, ", "))
 		}

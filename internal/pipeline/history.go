@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"dochaul/internal/expr"
 	"dochaul/internal/fault"
 	"dochaul/internal/job"
@@ -25,7 +27,7 @@ const (
 // openJournal locks a run's fingerprint, and decides whether to resume or to start.
 func (x *execution) openJournal(ctx context.Context, root *run, fingerprint string) (held context.Context, unlock func(), err error) {
 	now := time.Now().Truncate(time.Millisecond) // as the history keeps it
-	j := &journal{runID: expr.NewGUID(), triggered: now, began: now, known: map[string]*record{}, monitor: x.monitor}
+	j := &journal{runID: uuid.NewString(), triggered: now, began: now, known: map[string]*record{}, monitor: x.monitor}
 	if x.journal = j; x.DryRun {
 		return ctx, func() {}, nil
 	}

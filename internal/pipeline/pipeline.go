@@ -276,7 +276,7 @@ func (r *run) describeSelf() *expr.Object {
 	}
 	return expr.NewObject(
 		"DataFactory", r.job.Name, "Pipeline", r.pipeline.Name, "RunId", r.id, "GroupId", r.group,
-		"TriggerType", kind, "TriggerId", r.group, "TriggerName", name, "TriggerTime", r.Trigger.Time.UTC().Format("2006-01-02T15:04:05.0000000Z"),
+		"TriggerType", kind, "TriggerId", r.group, "TriggerName", name, "TriggerTime", SpellTime(r.Trigger.Time),
 		"TriggeredByPipelineName", callerName, "TriggeredByPipelineRunId", callerID,
 		"parameters", r.parameters.dated(r), "globalParameters", r.globals.dated(r),
 	)

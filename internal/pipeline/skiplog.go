@@ -111,18 +111,11 @@ func (a logChore) do(ctx context.Context, at *site, c *job.Copy) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	draft := place.Draft(path.Join(place.path, a.Name), a.Draft)
-	switch err = draft.Open(ctx, 0); {
-	case err != nil:
-	case a.write != nil:
-		err = a.write(draft)
-	default:
-		_, err = draft.Write(a.Text)
+	write := a.write
+	if write == nil {
+		write = store.Content(a.Text)
 	}
-	if err == nil {
-		err = draft.Publish(ctx, store.Any)
-	}
-	return nil, errors.Join(err, draft.Discard(ctx))
+	return nil, store.WriteDraft(ctx, place.Draft(path.Join(place.path, a.Name), a.Draft), store.Any, write)
 }
 
 func (s *step) writeRows(w *stdcsv.Writer, rows rowSource) error {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"dochaul/internal/expr"
 	"dochaul/internal/fault"
@@ -164,3 +165,6 @@ func digest(parts ...any) string {
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:16])
 }
+
+// SpellTime gives a time as Data Factory does.
+func SpellTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.0000000Z") }

@@ -83,7 +83,7 @@ func (b *backupRun) pinOnOpening(c *job.Copy) {
 	c.Source.Kind.Open = func(ctx context.Context, connection string) (connector.Store, error) {
 		store, err := open(ctx, connection)
 		if historian, ok := store.(connector.Historian); ok && err == nil {
-			err = transfer.New(c.Limits, func(error) {}).Retry(ctx, 0, func(ctx context.Context) (err error) {
+			err = transfer.New(c.Limits, nil).Retry(ctx, 0, func(ctx context.Context) (err error) {
 				b.pin.History, err = historian.Pin(ctx, b.pinned)
 				return err
 			})

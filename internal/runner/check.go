@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
+	"dochaul/internal/connector"
 	"dochaul/internal/fault"
 	"dochaul/internal/state"
 	"dochaul/internal/transfer"
@@ -139,4 +142,39 @@ func errLeftData(run *state.Run) error {
 // leftData reports whether a run has written anything that may still be there.
 func leftData(run *state.Run) bool {
 	return slices.ContainsFunc(run.Objects, func(o state.Object) bool { return o.Checkpoint.LeftData(true) })
+}
+
+func checkSource(ctx context.Context, source connector.Source) error {
+	if checker, ok := source.(connector.Checker); ok {
+		return checker.Check(ctx)
+	}
+	return nil
+}
+
+// checkSources has those that can prove themselves undamaged do so, while nothing is touched yet.
+func (a *attempt) checkSources(ctx context.Context) error {
+	const noticeable = 1 << 30
+	var bytes int64
+	for _, o := range a.objects {
+		if _, ok := o.spec.Source.(connector.Checker); ok {
+			bytes += o.spec.Source.Info().Bytes
+		}
+	}
+	if bytes > noticeable {
+		a.watcher.Notice("checking " + humanize.Bytes(uint64(bytes)) + " of the backup before anything is written")
+	}
+	return a.eachObject(func(o *object) error {
+		checker, ok := o.spec.Source.(connector.Checker)
+		if !ok || o.spec.View {
+			return nil
+		}
+		if err := checker.Check(ctx); err != nil {
+			return err
+		}
+		// The engine would find this only at the end, when other objects have been replaced.
+		if o.spec.Source.Info().Docs == 0 && o.spec.Target.Info().Occupied && a.job.Write.Mode == connector.Overwrite && !a.job.AllowEmpty {
+			return fault.Refuse("%s has no documents; use --allow-empty to replace the data of %s with nothing", o.source, o.target)
+		}
+		return nil
+	})
 }

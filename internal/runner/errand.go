@@ -92,7 +92,7 @@ func (s *Session) VerifyBackup(ctx context.Context, c *job.Copy, watcher Watcher
 func (w *Worker) runErrand(ctx context.Context, d *delivery) (o outcome, err error) {
 	switch d.Errand {
 	case verifyErrand:
-		engine := transfer.New(d.copy.Limits, func(error) {})
+		engine := transfer.New(d.copy.Limits, nil)
 		engine.WorkFor(w.session.limits, d.duty.Hold)
 		o.Verification, err = verifyWith(ctx, engine, d.copy, d)
 	case verifyBackupErrand:

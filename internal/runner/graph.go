@@ -88,7 +88,7 @@ func (v verifier) inspectGraphs(ctx context.Context, result *VerifiedObject, a, 
 
 // inspectGraphs looks up the ends of the edges of each graph that a location covers of a sound backup.
 func (v *BackupVerdict) inspectGraphs(ctx context.Context, b *backup.Backup, at job.Location) error {
-	engine := transfer.New(transfer.Limits{}, func(error) {})
+	engine := transfer.New(transfer.Limits{}, nil)
 	for _, path := range b.Graphs(at.Path) {
 		source, err := b.Source(ctx, path, connector.ReadOptions{})
 		if err != nil {

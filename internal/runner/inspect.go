@@ -84,7 +84,7 @@ func Preview(ctx context.Context, c *job.Copy) error {
 		if err := checkUsed(c, spec); err != nil {
 			return err
 		}
-		engine := transfer.New(transfer.Limits{Parallel: 1}, func(error) {})
+		engine := transfer.New(transfer.Limits{Parallel: 1}, nil)
 		preview, err := engine.Add(ctx, spec, transfer.Checkpoint{})
 		if err == nil && spec.Shaper.Hides() {
 			err = engine.CheckHidden(ctx, []*transfer.Copy{preview})
@@ -117,7 +117,7 @@ func Describe(ctx context.Context, c *job.Copy) (description Description, err er
 		if spec.Shaper.Raw() {
 			style.Nesting = schema.TopLevel
 		}
-		seen, err := transfer.New(c.Limits, func(error) {}).Survey(ctx, spec, style)
+		seen, err := transfer.New(c.Limits, nil).Survey(ctx, spec, style)
 		if err == nil && spec.Shaper.Hides() && seen.Documents() > 0 {
 			err = spec.Shaper.CheckHidden()
 		}
@@ -135,12 +135,8 @@ func Describe(ctx context.Context, c *job.Copy) (description Description, err er
 
 // withSource calls use with the spec of a copy's one source, which has no target yet.
 func withSource(ctx context.Context, c *job.Copy, use func(transfer.Spec) error) error {
-	if c.Source.IsTemplate() {
-		return fault.Refuse("%s is many objects; name one of those that dochaul ls shows", c.Source)
-	}
-	spec, specErr := newSpec(c)
-	from, dateErr := c.Source.On(time.Now())
-	if err := cmp.Or(c.Validate(), specErr, dateErr); err != nil {
+	spec, from, err := singleSpec(c)
+	if err != nil {
 		return err
 	}
 	sources, err := openStore(ctx, from)
@@ -148,14 +144,7 @@ func withSource(ctx context.Context, c *job.Copy, use func(transfer.Spec) error)
 		return err
 	}
 	defer func() { _ = sources.Close() }()
-	spec.SourceName = from.String()
-	if spec.Source, err = openSource(ctx, sources, from, c, connector.NewMeter(c.Limits.MaxRU)); err != nil {
-		return err
-	}
-	if spec.Source.Info().Hollow {
-		return errHollow(spec.SourceName)
-	}
-	if err := fitRecords(ctx, c, &spec); err != nil {
+	if err := openSingle(ctx, sources, from, c, &spec); err != nil {
 		return err
 	}
 	if c.Read.Limit == 0 { // a glance need not wait for all to be read

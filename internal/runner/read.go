@@ -6,12 +6,10 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"time"
 
 	"dochaul/internal/connector"
 	"dochaul/internal/doc"
 	"dochaul/internal/doc/extjson"
-	"dochaul/internal/fault"
 	"dochaul/internal/job"
 	"dochaul/internal/transfer"
 )
@@ -21,12 +19,8 @@ var errReadEnough = errors.New("enough rows")
 // Read passes the first rows of a copy that has no target to visit, in their order, as BSON that is good until it
 // returns. JSON is taken as it is written unless the copy has a JSONMode. A reject among those rows is an error.
 func (s *Session) Read(ctx context.Context, c *job.Copy, most int64, visit func(row []byte) error) error {
-	if c.Source.IsTemplate() {
-		return fault.Refuse("%s is many objects; name one of those that dochaul ls shows", c.Source)
-	}
-	spec, specErr := newSpec(c)
-	from, dateErr := c.Source.On(time.Now())
-	if err := cmp.Or(c.Validate(), specErr, dateErr); err != nil {
+	spec, from, err := singleSpec(c)
+	if err != nil {
 		return err
 	}
 	store, err := s.Open(ctx, job.Source, from)
@@ -37,17 +31,11 @@ func (s *Session) Read(ctx context.Context, c *job.Copy, most int64, visit func(
 	if spec.Shaper == nil && slices.Contains(from.Kind.SourceOptions, "limit") {
 		limited.Read.Limit = min(cmp.Or(c.Read.Limit, most), most)
 	}
-	spec.SourceName, spec.Bare, spec.PlainInput = from.String(), false, cmp.Or(c.JSONMode, extjson.Plain) == extjson.Plain
-	if spec.Source, err = openSource(ctx, store, from, &limited, connector.NewMeter(c.Limits.MaxRU)); err != nil {
+	spec.Bare, spec.PlainInput = false, cmp.Or(c.JSONMode, extjson.Plain) == extjson.Plain
+	if err := openSingle(ctx, store, from, &limited, &spec); err != nil {
 		return err
 	}
-	if spec.Source.Info().Hollow {
-		return errHollow(spec.SourceName)
-	}
-	if err := fitRecords(ctx, c, &spec); err != nil {
-		return err
-	}
-	err = transfer.New(c.Limits, func(error) {}).Scan(ctx, spec.Source, func(batch *doc.Batch) error {
+	err = transfer.New(c.Limits, nil).Scan(ctx, spec.Source, func(batch *doc.Batch) error {
 		return spec.Visit(batch, func(rows *doc.Batch, rejects []transfer.Reject) error {
 			for i, row := range rows.Entries {
 				if rejects != nil && row.Ordinal > int64(i) { // one before it is missing

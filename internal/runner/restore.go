@@ -2,18 +2,14 @@ package runner
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"dochaul/internal/backup"
 	"dochaul/internal/connector"
 	"dochaul/internal/fault"
 	"dochaul/internal/job"
-	"dochaul/internal/state"
 )
 
 // runRestore runs a copy whose source is a backup or a folder of mongodump, and
@@ -123,66 +119,4 @@ func withBackup(ctx context.Context, l job.Location, use func(*backup.Backup, jo
 		return err
 	}
 	return use(b, l)
-}
-
-// A BackupVerdict says whether a backup is sound. Its JSON form is what --json prints.
-type BackupVerdict struct {
-	Status state.Status `json:"status"`
-	backup.Verdict
-	Graphs  []GraphReport `json:"graphs,omitempty"`
-	Seconds float64       `json:"seconds"`
-	Error   string        `json:"error,omitempty"`
-}
-
-// VerifyBackup reads all of a backup. Damage is an error.
-func VerifyBackup(ctx context.Context, l job.Location) (v BackupVerdict, err error) {
-	began := time.Now()
-	err = withBackup(ctx, l, func(b *backup.Backup, at job.Location) (err error) {
-		if v.Verdict, err = b.Verify(ctx, at.Path); err == nil && len(v.Damage) > 0 {
-			err = fmt.Errorf("the backup in %s is damaged", at)
-		}
-		if err != nil {
-			return err
-		}
-		return v.inspectGraphs(ctx, b, at)
-	})
-	var s Summary
-	s.conclude(err, time.Since(began))
-	v.Status, v.Seconds, v.Error = s.Status, s.Seconds, s.Error
-	return v, err
-}
-
-func checkSource(ctx context.Context, source connector.Source) error {
-	if checker, ok := source.(connector.Checker); ok {
-		return checker.Check(ctx)
-	}
-	return nil
-}
-
-// checkSources has those that can prove themselves undamaged do so, while nothing is touched yet.
-func (a *attempt) checkSources(ctx context.Context) error {
-	const noticeable = 1 << 30
-	var bytes int64
-	for _, o := range a.objects {
-		if _, ok := o.spec.Source.(connector.Checker); ok {
-			bytes += o.spec.Source.Info().Bytes
-		}
-	}
-	if bytes > noticeable {
-		a.watcher.Notice("checking " + humanize.Bytes(uint64(bytes)) + " of the backup before anything is written")
-	}
-	return a.eachObject(func(o *object) error {
-		checker, ok := o.spec.Source.(connector.Checker)
-		if !ok || o.spec.View {
-			return nil
-		}
-		if err := checker.Check(ctx); err != nil {
-			return err
-		}
-		// The engine would find this only at the end, when other objects have been replaced.
-		if o.spec.Source.Info().Docs == 0 && o.spec.Target.Info().Occupied && a.job.Write.Mode == connector.Overwrite && !a.job.AllowEmpty {
-			return fault.Refuse("%s has no documents; use --allow-empty to replace the data of %s with nothing", o.source, o.target)
-		}
-		return nil
-	})
 }

@@ -42,7 +42,7 @@ type VerifiedObject struct {
 // Verify compares the source of a copy with its target, and changes nothing. A
 // difference is an error, beside a result that describes it.
 func Verify(ctx context.Context, c *job.Copy, watcher Watcher) (*Verification, error) {
-	return verifyWith(ctx, transfer.New(c.Limits, func(error) {}), c, watcher)
+	return verifyWith(ctx, transfer.New(c.Limits, nil), c, watcher)
 }
 
 func verifyWith(ctx context.Context, engine *transfer.Engine, c *job.Copy, watcher Watcher) (_ *Verification, err error) {

@@ -8,6 +8,7 @@ import (
 
 	"dochaul/internal/expr"
 	"dochaul/internal/job"
+	"dochaul/internal/pipeline"
 	"dochaul/internal/state"
 )
 
@@ -69,9 +70,9 @@ func (s triggerScope) Lookup(function, _ string) (any, error) {
 	case "trigger":
 		outputs := expr.NewObject()
 		if w := s.Window; w != nil {
-			outputs = expr.NewObject("windowStartTime", spell(w.Start), "windowEndTime", spell(w.End))
+			outputs = expr.NewObject("windowStartTime", pipeline.SpellTime(w.Start), "windowEndTime", pipeline.SpellTime(w.End))
 		}
-		return expr.NewObject("name", s.run.Trigger, "scheduledTime", spell(s.run.Scheduled), "startTime", spell(s.Fired), "outputs", outputs), nil
+		return expr.NewObject("name", s.run.Trigger, "scheduledTime", pipeline.SpellTime(s.run.Scheduled), "startTime", pipeline.SpellTime(s.Fired), "outputs", outputs), nil
 	case "pipeline":
 		globals := expr.NewObject()
 		for _, global := range s.job.Globals {
@@ -81,14 +82,11 @@ func (s triggerScope) Lookup(function, _ string) (any, error) {
 		}
 		return expr.NewObject(
 			"DataFactory", s.job.Name, "Pipeline", s.run.Target, "RunId", s.run.RunID(), "TriggerType", s.triggerType(),
-			"TriggerName", s.run.Trigger, "TriggerTime", spell(s.run.Scheduled), "globalParameters", globals,
+			"TriggerName", s.run.Trigger, "TriggerTime", pipeline.SpellTime(s.run.Scheduled), "globalParameters", globals,
 		), nil
 	}
 	return nil, errors.New("it has no meaning in a trigger of times")
 }
-
-// spell gives a time as Data Factory does.
-func spell(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.0000000Z") }
 
 func (e *entry) triggerType() string {
 	if e.Window != nil {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"dochaul/internal/expr"
 	"dochaul/internal/pipeline"
 	"dochaul/internal/state"
@@ -73,7 +75,7 @@ type window struct {
 }
 
 func newEntry(id state.JobID, now time.Time) *entry {
-	e := &entry{run: &state.Run{Source: id.Path, Target: id.Pipeline, Started: now, Options: map[string][]string{state.RunIDOption: {expr.NewGUID()}}}}
+	e := &entry{run: &state.Run{Source: id.Path, Target: id.Pipeline, Started: now, Options: map[string][]string{state.RunIDOption: {uuid.NewString()}}}}
 	e.markQueued()
 	return e
 }

@@ -47,9 +47,8 @@ func serve(t *testing.T, definition string, test func(s *server)) {
 		s.Config = Config{
 			StateDir: t.TempDir(),
 			Now:      func() time.Time { return time.Now().Add(time.Duration(s.skew.Load())) },
-			Resolver: func(ctx context.Context, _ *Definition) (job.Resolver, error) {
-				r := runner.NewResolver(ctx, nil, nil, job.Connections{"d": s.data, "db": "sqlite:" + filepath.Join(s.data, "a.db")})
-				return r, nil
+			Resolver: func(ctx context.Context) job.Resolver {
+				return runner.NewResolver(ctx, nil, nil, job.Connections{"d": s.data, "db": "sqlite:" + filepath.Join(s.data, "a.db")})
 			},
 			Ended: func(run *state.Run) {
 				s.heard.Lock()

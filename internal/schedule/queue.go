@@ -172,10 +172,7 @@ func (e *entry) parameters(d *loaded) (map[string]any, error) {
 
 // attempt runs without s.mu. Its connections are its own, so none outlasts a change to it.
 func (s *Scheduler) attempt(ctx context.Context, d *Definition, options pipeline.Options) (err error) {
-	if options.Resolver, err = s.config.Resolver(ctx, d); err != nil {
-		return err
-	}
-	options.Session = s.config.Session.Branch()
+	options.Resolver, options.Session = s.config.Resolver(ctx), s.config.Session.Branch()
 	defer options.Session.Close()
 	_, err = s.config.perform(ctx, d.Job, options)
 	return err

@@ -55,7 +55,7 @@ func TestConcurrencyAndTheBoundOfTheQueue(t *testing.T) {
 			s.request(nil)
 		}
 		s.same(s.ticks(), "running, running, running, queued, queued")
-		s.same(s.Job(theJob), "{3 2 false}")
+		s.same(s.Job(theJob), "{3 2}")
 		s.refused(second(s.Start(s.Context(), Request{Job: theJob})), ErrFull)
 		s.refused(second(s.Start(s.Context(), Request{Job: state.JobID{Path: jobFile, Pipeline: "other"}})), ErrUnknown)
 		s.same(second(s.Start(s.Context(), Request{Job: theJob, Parameters: map[string]any{"x": "1"}})), "pipeline job has no parameter x")
@@ -92,7 +92,7 @@ func TestAnInterruptedRunResumesAtStartUp(t *testing.T) {
 				s.pass(time.Minute)
 				run := s.run(id)
 				s.same(fmt.Sprint(s.ticks(), run.Attempts, s.lines("log/*"), run.Counts.Written, s.returned(run) == runID), "succeeded2 2 4 true")
-				log, err := s.history.Log(s.Context(), id, 0)
+				log, err := s.history.Log(s.Context(), id)
 				s.must(err)
 				s.same(strings.Contains(fmt.Sprint(log), "late succeeded: 2 read, 2 written, 0 rejected"), "true")
 			})
@@ -192,15 +192,15 @@ func TestAPanicFailsOneRun(t *testing.T) {
 	serve(t, "steps: [{copy: d#in.jsonl, to: 'd#@{pipeline().RunId}.jsonl'}]", func(s *server) {
 		var attempts atomic.Int32
 		sound := s.Resolver
-		s.Resolver = func(ctx context.Context, d *Definition) (job.Resolver, error) {
-			r, err := sound(ctx, d)
+		s.Resolver = func(ctx context.Context) job.Resolver {
+			r := sound(ctx)
 			switch attempts.Add(1) {
 			case 1:
 				panic("in the attempt")
 			case 2:
 				r.Files.Open = nil // which is called in a goroutine of the step's
 			}
-			return r, err
+			return r
 		}
 		s.put("in.jsonl", twoDocuments)
 		s.start()

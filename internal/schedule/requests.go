@@ -216,7 +216,7 @@ func (s *Scheduler) findEnded(ctx context.Context, id int64, secrets map[string]
 		maps.Copy(e.secrets, y.last.secrets)
 	}
 	for given, value := range secrets {
-		name, known := job.Find(e.Secrets, given, func(name string) string { return name })
+		name, known := job.FindName(e.Secrets, given)
 		if !known {
 			return nil, fault.Refuse("run %d had no secret parameter %.100s", id, given)
 		}

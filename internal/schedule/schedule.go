@@ -38,7 +38,7 @@ type Config struct {
 	Session  *runner.Session
 	StateDir string
 	// Resolver is asked as each attempt starts, so that it has the connections of that moment.
-	Resolver func(ctx context.Context, d *Definition) (job.Resolver, error)
+	Resolver func(context.Context) job.Resolver
 	// Ended, if set, hears of each run that has ended for good, so not of one that will be tried again. Of a sync
 	// that keeps failing it hears once. It is called with no lock held, one call at a time, and should be quick.
 	Ended func(run *state.Run)

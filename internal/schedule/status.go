@@ -102,9 +102,9 @@ func spellTimes(t *job.Trigger) string {
 	}
 	switch r := t.Recurrence; {
 	case t.Windows != nil:
-		words = []string{"a window " + spellEvery(t.Windows.Every)}
+		words = []string{"a window every " + t.Windows.Every.String()}
 	case r != nil:
-		words = []string{spellEvery(r.Every)}
+		words = []string{"every " + r.Every.String()}
 		for _, w := range r.Weekdays {
 			words = append(words, strings.TrimSuffix(fmt.Sprint("on ", w.Day, " ", w.Nth), " 0"))
 		}
@@ -121,13 +121,6 @@ func spellTimes(t *job.Trigger) string {
 		words = append(words, "("+t.Zone+")")
 	}
 	return strings.Join(words, " ")
-}
-
-func spellEvery(p job.Period) string {
-	if p.Count == 1 {
-		return "every " + p.Unit
-	}
-	return fmt.Sprintf("every %d %ss", p.Count, p.Unit)
 }
 
 // Upcoming returns up to n of the times at which a trigger is due after a moment.
@@ -193,7 +186,6 @@ func (s *Scheduler) Syncs() (all []SyncStatus) {
 // A JobStatus is how much of a job is under way.
 type JobStatus struct {
 	Running, Queued int
-	Continuous      bool
 }
 
 // Job tells how one stands.
@@ -201,14 +193,13 @@ func (s *Scheduler) Job(id state.JobID) JobStatus {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := cmp.Or(s.lanes[id], new(lane))
-	return JobStatus{len(l.running), len(l.queued), s.syncs[id] != nil}
+	return JobStatus{len(l.running), len(l.queued)}
 }
 
 // A Live is a run that is under way.
 type Live struct {
-	Run     int64
-	Job     state.JobID
-	Trigger string
+	Run int64
+	Job state.JobID
 	// Started is when the present attempt did.
 	Started time.Time
 	pipeline.View
@@ -221,7 +212,7 @@ func (s *Scheduler) watch(wanted func(*entry) bool) (all []Live) {
 	for id, l := range s.lanes {
 		for _, e := range l.running {
 			if wanted(e) {
-				all, views = append(all, Live{Run: e.run.ID, Job: id, Trigger: e.run.Trigger, Started: e.began}), append(views, e.view)
+				all, views = append(all, Live{Run: e.run.ID, Job: id, Started: e.began}), append(views, e.view)
 			}
 		}
 	}
@@ -248,9 +239,8 @@ func (s *Scheduler) Live(run int64) (Live, bool) {
 
 // Details are what the history has about how a server's run was asked for.
 type Details struct {
-	// Parameters are those that were given, but for the secret ones, which Secrets names.
-	Parameters map[string]any
-	Secrets    []string
+	// Secrets names the parameters that have to be given again.
+	Secrets []string
 	// WindowStart and WindowEnd are zero unless the run is a window's.
 	WindowStart, WindowEnd time.Time
 	// RerunOf is the run that this one does again, or 0.
@@ -267,7 +257,7 @@ func Describe(run *state.Run) Details {
 	}
 	w := cmp.Or(e.Window, new(window))
 	return Details{
-		Parameters: e.public(), Secrets: e.Secrets, WindowStart: w.Start, WindowEnd: w.End, RerunOf: e.RerunOf,
+		Secrets: e.Secrets, WindowStart: w.Start, WindowEnd: w.End, RerunOf: e.RerunOf,
 		CanCancel: run.Pending, CanResume: resumable(run) && run.Open && !e.Draft, CanRerun: !run.Pending && !e.Draft,
 	}
 }

@@ -152,3 +152,20 @@ func ToEntry(pair doc.Value) (key, value doc.Value, err error) {
 	}
 	return key, value, err
 }
+
+// ToFloat converts to the float of 32 bits that is the same number, or prints as it.
+func ToFloat(v doc.Value) (float32, error) {
+	f, err := ToDouble(v)
+	narrow := float32(f)
+	if err != nil || float64(narrow) != f && !math.IsNaN(f) && WidenFloat(narrow) != f {
+		return 0, Unconvertible(v, "a float of 32 bits")
+	}
+	return narrow, nil
+}
+
+// WidenFloat returns the double that prints as f does.
+func WidenFloat(f float32) float64 {
+	var buffer [32]byte
+	wide, _ := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], float64(f), 'e', -1, 32)), 64)
+	return wide
+}

@@ -66,9 +66,9 @@ var kindOfType = func() (kinds [256]kind) {
 
 func kindOf(v doc.Value) kind {
 	if v.Type == doc.TypeBinary {
-		if subtype, data := v.Binary(); subtype == 0 {
+		if subtype, _ := v.Binary(); subtype == 0 {
 			return kindBinary
-		} else if subtype == doc.SubtypeUUID && len(data) == 16 {
+		} else if v.IsUUID() {
 			return kindUUID
 		}
 	}

@@ -33,11 +33,9 @@ func (s *Service) Connection(name string) (Connection, error) {
 	if _, ok := r.Names.Find(name); !ok {
 		return Connection{}, errNoConnection(name)
 	}
-	spelled, _ := job.Find(r.Names.All(), name, itself)
+	spelled, _ := job.FindName(r.Names.All(), name)
 	return describeConnection(r, cmp.Or(spelled, name)), nil
 }
-
-func itself(name string) string { return name }
 
 func errNoConnection(name string) error {
 	return refuse(NotFound, FieldName, "there is no connection named %.100s", name)
@@ -133,7 +131,7 @@ func (s *Service) SaveConnection(_ context.Context, edit ConnectionEdit) (Connec
 }
 
 func (a *added) find(name string) (string, bool) {
-	return job.Find(slices.Collect(maps.Keys(a.Connections)), name, itself)
+	return job.FindName(slices.Collect(maps.Keys(a.Connections)), name)
 }
 
 func (s *Service) checkEditable(name string) error {

@@ -109,7 +109,7 @@ func (s *Service) CommandLine(d Draft) string {
 	for _, location := range []string{d.Source, d.Target} {
 		location = job.HideSecrets(strings.TrimSpace(location))
 		name, _, named := strings.Cut(strings.TrimPrefix(location, r.Layouts[0].Prefix), "#")
-		if _, added := job.Find(r.Added, name, itself); added && named {
+		if _, added := job.FindName(r.Added, name); added && named {
 			needsState = true
 		}
 		if strings.HasPrefix(location, "-") { // or it would be a flag

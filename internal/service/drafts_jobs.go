@@ -60,7 +60,7 @@ func (s *Service) Validate(ctx context.Context, d Draft) (v Validation) {
 		if problems != nil {
 			return problems, nil
 		}
-		if c.DryRun = true; c.Shape.Mask != nil || c.Shape.Drop != nil {
+		if c.DryRun = true; c.NeedsMaskKey() {
 			if c.Shape.MaskKey, err = runner.MaskKey(ctx, s.config.StateDir); err != nil {
 				return nil, err
 			}

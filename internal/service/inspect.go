@@ -154,7 +154,7 @@ func (s *Service) reading(ctx context.Context, r job.Resolver, d Draft, into *bo
 			return nil, blame(g.Name, err)
 		}
 	}
-	if c.Read.Limit = min(cmp.Or(c.Read.Limit, most), most); c.Shape.Mask != nil || c.Shape.Drop != nil {
+	if c.Read.Limit = min(cmp.Or(c.Read.Limit, most), most); c.NeedsMaskKey() {
 		c.Shape.MaskKey, err = runner.MaskKey(ctx, s.config.StateDir)
 	}
 	return c, err

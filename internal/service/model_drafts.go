@@ -6,9 +6,6 @@ import (
 	"dochaul/internal/schema"
 )
 
-// Hidden stands for a secret in the Value of a connection.
-const Hidden = job.Hidden
-
 // A Connection is one that has a name.
 type Connection struct {
 	Name string

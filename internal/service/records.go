@@ -12,7 +12,7 @@ func (s *Service) Log(ctx context.Context, id int64) ([]LogLine, error) {
 	if _, err := s.stored(ctx, id); err != nil {
 		return nil, err
 	}
-	stored, err := s.history.Log(ctx, id, 0)
+	stored, err := s.history.Log(ctx, id)
 	lines := make([]LogLine, len(stored))
 	for i, line := range stored {
 		lines[i] = LogLine{line.Time, string(line.Level), line.Step, line.Text}

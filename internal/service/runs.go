@@ -192,24 +192,16 @@ func (s *Service) Cancel(ctx context.Context, id int64) (Run, error) {
 	return s.queued(s.stored(ctx, id))
 }
 
-// Resume continues an unfinished run.
-func (s *Service) Resume(ctx context.Context, id int64) (Run, error) {
-	return s.ResumeWith(ctx, id, nil)
-}
-
-// ResumeWith is Resume for a run that has Secrets.
-func (s *Service) ResumeWith(ctx context.Context, id int64, secrets map[string]any) (Run, error) {
+// Resume continues an unfinished run, given its Secrets.
+func (s *Service) Resume(ctx context.Context, id int64, secrets map[string]any) (Run, error) {
 	if _, err := s.stored(ctx, id); err != nil {
 		return Run{}, err
 	}
 	return s.queued(s.scheduler.Resume(ctx, id, secrets))
 }
 
-// Rerun does all steps of a run again, and returns the new run.
-func (s *Service) Rerun(ctx context.Context, id int64) (Run, error) { return s.RerunWith(ctx, id, nil) }
-
-// RerunWith is Rerun for a run that has Secrets.
-func (s *Service) RerunWith(ctx context.Context, id int64, secrets map[string]any) (Run, error) {
+// Rerun does all steps of a run again, given its Secrets, and returns the new run.
+func (s *Service) Rerun(ctx context.Context, id int64, secrets map[string]any) (Run, error) {
 	if _, err := s.stored(ctx, id); err != nil {
 		return Run{}, err
 	}

@@ -96,7 +96,7 @@ func (s *Service) open(ctx context.Context) (err error) {
 	s.scheduler, err = schedule.Open(ctx, schedule.Config{
 		Session: s.session, StateDir: s.config.StateDir, Keep: s.config.Keep, Log: s.config.Log, Now: s.config.Now, Ended: s.ended,
 		KeepFailures: s.webhook != nil,
-		Resolver:     func(ctx context.Context, _ *schedule.Definition) (job.Resolver, error) { return s.resolver(ctx), nil },
+		Resolver:     s.resolver,
 	}, s.library.catalog().definitions())
 	if err != nil {
 		return err

@@ -208,7 +208,7 @@ func TestConnectionsKeepTheirSecrets(t *testing.T) {
 	must(0, s.DeleteConnection(ctx, "shop"))(t)
 	holds("")
 	for _, kind := range s.ConnectionKinds() {
-		if err := failure(s.settle(ConnectionEdit{Value: strings.ReplaceAll(kind.Example, Hidden, "a2V5")}, "")); err != nil {
+		if err := failure(s.settle(ConnectionEdit{Value: strings.ReplaceAll(kind.Example, job.Hidden, "a2V5")}, "")); err != nil {
 			t.Errorf("the example of %s: %v", kind.Name, err)
 		}
 	}

@@ -200,12 +200,9 @@ func appendParsed(dst []byte, v doc.Value) ([]byte, doc.Type, error) {
 	if v.Type != doc.TypeString {
 		return append(dst, v.Data...), v.Type, nil
 	}
-	const prefix = 4 + len("\x00v\x00")
-	start := len(dst)
-	dst, err := extjson.AppendBSON(dst, slices.Concat([]byte(`{"v":`), v.Text(), []byte("}")), extjson.Lossless)
-	parsed, _ := doc.Lookup(dst[start:], "v")
-	if err != nil || prefix+len(parsed.Data)+1 != len(dst)-start {
+	parsed, err := extjson.ParseValue(dst, v.Text(), extjson.Lossless)
+	if err != nil {
 		return dst, 0, schema.Unconvertible(v, "one JSON value")
 	}
-	return append(dst[:start], parsed.Data...), parsed.Type, nil
+	return parsed.Data, parsed.Type, nil
 }

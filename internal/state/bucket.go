@@ -72,15 +72,7 @@ func (b *bucket) settle(ctx context.Context, name, proposal string) (string, err
 }
 
 func (b *bucket) export(ctx context.Context, name string, write func(io.Writer) error) (string, error) {
-	draft := b.files.Draft(path.Join(b.folder, name), rand.Text())
-	defer func() { _ = draft.Discard(ctx) }() // what may be left is hidden
-	if err := draft.Open(ctx, 0); err != nil {
-		return "", err
-	}
-	if err := write(draft); err != nil {
-		return "", err
-	}
-	return strings.TrimRight(b.name, "/") + "/" + name, draft.Publish(ctx, store.Any)
+	return strings.TrimRight(b.name, "/") + "/" + name, store.WriteDraft(ctx, b.files.Draft(path.Join(b.folder, name), rand.Text()), store.Any, write)
 }
 
 // A slot is a JSON file as this process last knew it.

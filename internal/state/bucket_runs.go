@@ -85,7 +85,7 @@ func (b *bucket) addObjects(c *claim) {
 
 func (c *claim) eachObject(do func(*objectFile) error) error {
 	objects := c.record.value.Objects
-	return inParallel(len(objects), func(i int) error { return do(c.object(objects[i].Name)) })
+	return inParallel(objects, func(i int) error { return do(c.object(objects[i].Name)) })
 }
 
 func (c *claim) run() (*Run, error) {
@@ -293,7 +293,7 @@ func (b *bucket) latest(ctx context.Context, limit int) (runs []*Run, err error)
 	}
 	for next, gap := counter.value, 0; next > 0 && len(runs) < limit && gap < atOnce; {
 		page := make([]*Run, min(atOnce, limit-len(runs), int(next)))
-		err := inParallel(len(page), func(i int) (err error) {
+		err := inParallel(page, func(i int) (err error) {
 			page[i], err = b.run(ctx, next-int64(i))
 			return err
 		})

@@ -187,7 +187,7 @@ func TestARecorderKeepsABoundedLog(t *testing.T) {
 		}
 		r.Log(Error, "", strings.Repeat("é", maxLineBytes))
 		r.Stop()
-		lines, err := s.Log(t.Context(), 1, 0)
+		lines, err := s.Log(t.Context(), 1)
 		must(t, err)
 		expect(t, fmt.Sprint(len(lines), lines[199].Number, lines[200].Number, " ", lines[200].Text, " ", len(lines[999].Text) < maxLineBytes+10), "1000 200 1702 1702 true")
 		samples, err := s.Samples(t.Context(), 1)

@@ -33,8 +33,8 @@ type Line struct {
 	Text string `json:"text"`
 }
 
-// Log returns the lines of a run that have a higher number than after. There are at most a thousand.
-func (s *Store) Log(ctx context.Context, run, after int64) (lines []Line, err error) {
+// Log returns the lines of a run. There are at most a thousand.
+func (s *Store) Log(ctx context.Context, run int64) (lines []Line, err error) {
 	err = s.read(ctx, func(row *sql.Rows) error {
 		var l Line
 		var at int64
@@ -42,7 +42,7 @@ func (s *Store) Log(ctx context.Context, run, after int64) (lines []Line, err er
 		l.Time = moment(at)
 		lines = append(lines, l)
 		return err
-	}, `SELECT line, time, level, step, text FROM log WHERE run = ? AND line > ? ORDER BY line`, run, after)
+	}, `SELECT line, time, level, step, text FROM log WHERE run = ? ORDER BY line`, run)
 	return lines, err
 }
 

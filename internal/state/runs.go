@@ -5,10 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"dochaul/internal/fault"
 	"dochaul/internal/store/lease"
@@ -170,7 +167,7 @@ func (s *Store) Run(ctx context.Context, id int64) (*Run, error) {
 func (s *Store) Latest(ctx context.Context, limit int) ([]*Run, error) {
 	runs, err := s.backend.latest(ctx, limit)
 	if err == nil {
-		err = inParallel(len(runs), func(i int) error { return s.noteKilled(ctx, runs[i]) })
+		err = inParallel(runs, func(i int) error { return s.noteKilled(ctx, runs[i]) })
 	}
 	return runs, s.explain("reading", err)
 }
@@ -210,16 +207,7 @@ func (s *Store) Forget(ctx context.Context, run *Run) error {
 // atOnce is how many requests one step makes at a time.
 const atOnce = 32
 
-func inParallel(count int, do func(i int) error) error {
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	var failed atomic.Bool
-	for i := 0; i < count && !failed.Load(); i++ {
-		group.Go(func() error {
-			err := do(i)
-			failed.CompareAndSwap(false, err != nil)
-			return err
-		})
-	}
-	return group.Wait()
+// inParallel does all, whatever context has ended, until one fails.
+func inParallel[T any](items []T, do func(i int) error) error {
+	return fault.Each(context.Background(), atOnce, items, func(_ context.Context, i int, _ T) error { return do(i) })
 }

@@ -103,7 +103,7 @@ func (l local) List(_ context.Context, folder string, skip func(string) bool) ([
 func (l local) Scan(_ context.Context, folder, prefix string) iter.Seq2[File, error] {
 	return func(yield func(File, error) bool) {
 		entries, err := os.ReadDir(l.native(folder))
-		if unlessMissing(err) != nil {
+		if UnlessMissing(err) != nil {
 			yield(File{}, explain("list", folder, err))
 			return
 		}
@@ -113,7 +113,7 @@ func (l local) Scan(_ context.Context, folder, prefix string) iter.Seq2[File, er
 			}
 			child := path.Join(folder, entry.Name())
 			info, err := entry.Info()
-			if unlessMissing(err) != nil {
+			if UnlessMissing(err) != nil {
 				yield(File{}, explain("find", child, err))
 				return
 			}
@@ -125,19 +125,11 @@ func (l local) Scan(_ context.Context, folder, prefix string) iter.Seq2[File, er
 }
 
 func (l local) Put(ctx context.Context, path string, content []byte, over Tag) error {
-	draft := l.Draft(path, rand.Text())
-	defer func() { _ = draft.Discard(ctx) }() // what may be left is hidden
-	if err := draft.Open(ctx, 0); err != nil {
-		return err
-	}
-	if _, err := draft.Write(content); err != nil {
-		return err
-	}
-	return draft.Publish(ctx, over)
+	return WriteDraft(ctx, l.Draft(path, rand.Text()), over, Content(content))
 }
 
 func (l local) Remove(_ context.Context, path string) error {
-	return explain("remove", path, unlessMissing(os.Remove(l.native(path))))
+	return explain("remove", path, UnlessMissing(os.Remove(l.native(path))))
 }
 
 func (l local) Glob(_ context.Context, pattern string) ([]string, error) {

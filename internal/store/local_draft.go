@@ -161,7 +161,7 @@ func (d *localDraft) claim(over Tag) error {
 func (d *localDraft) Pending(context.Context) (bool, error) {
 	staged, err := os.Stat(d.staged)
 	if err != nil {
-		return false, explain("write", d.path, unlessMissing(err))
+		return false, explain("write", d.path, UnlessMissing(err))
 	}
 	final, err := os.Stat(d.final)
 	return err != nil || !os.SameFile(staged, final), nil
@@ -169,7 +169,7 @@ func (d *localDraft) Pending(context.Context) (bool, error) {
 
 func (d *localDraft) Discard(context.Context) error {
 	d.Close()
-	return explain("remove the draft of", d.path, unlessMissing(os.Remove(d.staged)))
+	return explain("remove the draft of", d.path, UnlessMissing(os.Remove(d.staged)))
 }
 
 func (d *localDraft) Close() error {
@@ -179,11 +179,4 @@ func (d *localDraft) Close() error {
 	file := d.file
 	d.file = nil
 	return explain("write", d.path, file.Close())
-}
-
-func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }

@@ -92,13 +92,13 @@ func (f localDraftFolder) keepOnly(names []string) error {
 }
 
 func (f localDraftFolder) Remove(_ context.Context, name string) error {
-	err := unlessMissing(os.Remove(filepath.Join(f.final, name)))
+	err := UnlessMissing(os.Remove(filepath.Join(f.final, name)))
 	if err == nil {
 		folder := path.Dir(name)
-		for folder != "." && unlessMissing(syscall.Rmdir(filepath.Join(f.final, folder))) == nil {
+		for folder != "." && UnlessMissing(syscall.Rmdir(filepath.Join(f.final, folder))) == nil {
 			folder = path.Dir(folder)
 		}
-		err = unlessMissing(syncFolder(filepath.Join(f.final, folder)))
+		err = UnlessMissing(syncFolder(filepath.Join(f.final, folder)))
 	}
 	return explain("remove", path.Join(f.path, name), err)
 }

@@ -28,7 +28,7 @@ func (s localShares) Admit(context.Context) error {
 
 func (s localShares) Admitted(context.Context) (bool, error) {
 	_, err := os.Stat(s.root)
-	return err == nil, explain("find the drafts for", s.folder.path, unlessMissing(err))
+	return err == nil, explain("find the drafts for", s.folder.path, UnlessMissing(err))
 }
 
 func (s localShares) Draft(share, name string) Draft {
@@ -59,7 +59,7 @@ func (s localShares) move(drafts []Adoption) error {
 			}
 			folders[folder] = true
 		}
-		if err := os.Rename(filepath.Join(s.root, draft.Share, draft.Name), to); unlessMissing(err) != nil {
+		if err := os.Rename(filepath.Join(s.root, draft.Share, draft.Name), to); UnlessMissing(err) != nil {
 			return err
 		}
 	}
@@ -80,7 +80,7 @@ func (s localShares) dismiss() error {
 		return err
 	}
 	if err := os.Rename(s.root, away); err != nil {
-		return unlessMissing(err)
+		return UnlessMissing(err)
 	}
 	return os.RemoveAll(away)
 }

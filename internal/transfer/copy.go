@@ -94,7 +94,7 @@ func (e *Engine) Add(ctx context.Context, spec Spec, checkpoint Checkpoint) (*Co
 // CheckApart refuses a target that is also the source.
 func (s Spec) CheckApart() error {
 	if slices.Contains(s.Source.Info().Identities, s.Target.Info().Identity) {
-		return fault.Refuse("the target %s is also the source; copy to another name", s.TargetName)
+		return fault.Refuse("the target %s is also the source; give it another name", s.TargetName)
 	}
 	return nil
 }

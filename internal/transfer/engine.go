@@ -1,6 +1,7 @@
 // Package transfer is the engine: it plans a copy, moves its parts in parallel
-// and commits. Retries, limits, rejects, counts and checkpoints are here and
-// nowhere else. docs/architecture.md explains how it resumes.
+// and commits. Limits, rejects, counts, checkpoints and the retries of batches are
+// here. A client retries only the requests that the engine cannot repeat.
+// docs/architecture.md explains how it resumes.
 package transfer
 
 import (
@@ -69,7 +70,7 @@ type Engine struct {
 	tracked []func() (p Progress, extentKnown bool)
 }
 
-// New returns an engine. It tells onRetry of each error that it is about to retry.
+// New returns an engine. It tells onRetry, unless that is nil, of each error that it is about to retry.
 func New(limits Limits, onRetry func(error)) *Engine {
 	cores := runtime.GOMAXPROCS(0)
 	limits.Parallel = cmp.Or(limits.Parallel, min(max(cores, 4), 16))

@@ -3,7 +3,6 @@ package transfer
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"dochaul/internal/fault"
@@ -23,7 +22,8 @@ const (
 // failed transiently.
 func (e *Engine) Retry(ctx context.Context, timeout time.Duration, try func(context.Context) error) error {
 	var deadline time.Time
-	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+	backoff := fault.Backoff{First: firstBackoff, Longest: maxBackoff}
+	for {
 		if _, err := e.meter.Hold(ctx); err != nil {
 			return fault.Transient(err, 0) // an earlier try may have taken effect
 		}
@@ -33,23 +33,19 @@ func (e *Engine) Retry(ctx context.Context, timeout time.Duration, try func(cont
 		case !transient:
 			return err
 		case ctx.Err() != nil:
-			return interrupted(ctx, err)
+			return fault.Interrupted(ctx, err)
 		case deadline.IsZero():
 			deadline = time.Now().Add(patience)
 		case time.Now().After(deadline):
 			return fmt.Errorf("gave up after %.0f minutes of retries: %w", patience.Minutes(), err)
 		}
-		e.onRetry(err)
-		if fault.Sleep(ctx, max(wait, backoff/2+rand.N(backoff/2))) != nil {
-			return interrupted(ctx, err)
+		if e.onRetry != nil {
+			e.onRetry(err)
+		}
+		if backoff.Wait(ctx, wait) != nil {
+			return fault.Interrupted(ctx, err)
 		}
 	}
-}
-
-// interrupted is the error of a retry that ctx cut short. It is still transient,
-// since the last try may have taken effect.
-func interrupted(ctx context.Context, last error) error {
-	return fmt.Errorf("%w after: %w", ctx.Err(), last)
 }
 
 func within(ctx context.Context, timeout time.Duration, try func(context.Context) error) error {

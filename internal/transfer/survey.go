@@ -24,7 +24,7 @@ var (
 // schema of its rows. A document that cannot be read fails it.
 func (e *Engine) Survey(ctx context.Context, spec Spec, style schema.Style) (*schema.Schema, error) {
 	c := &Copy{Spec: spec, engine: e}
-	parts, err := c.Source.Plan(ctx, e.limits.Parallel)
+	parts, err := e.Split(ctx, c.Source, e.limits.Parallel)
 	if err != nil {
 		return nil, err
 	}

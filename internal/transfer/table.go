@@ -97,7 +97,9 @@ func (c *Copy) widen(ctx context.Context) error {
 	if !last.Hidden {
 		return c.save(ctx, func(cp *Checkpoint) { cp.Table = table })
 	}
-	c.startAgain(Checkpoint{Hidden: true, Inherited: last.Inherited, Table: table, Parts: last.Parts, SourceVersion: last.SourceVersion})
+	heir := last.Heir()
+	heir.Table, heir.Parts, heir.SourceVersion = table, last.Parts, last.SourceVersion
+	c.startAgain(heir)
 	return nil
 }
 

@@ -82,7 +82,7 @@ func (s speller) appendValue(dst []byte, v doc.Value) []byte {
 		return s.appendCoarse(dst, v)
 	case isNumber(v) && (s.has(numberType) || s.has(intWidth) && v.Type != doc.TypeDouble && v.Type != doc.TypeDecimal128):
 		return doc.AppendKey(dst, v)
-	case s.has(valueType) && (v.Type == doc.TypeObjectID || isUUID(v)):
+	case s.has(valueType) && (v.Type == doc.TypeObjectID || v.IsUUID()):
 		var text [36]byte
 		own, _ := appendBytesText(text[:0], v)
 		return doc.AppendString(append(dst, byte(doc.TypeString)), own)

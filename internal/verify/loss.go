@@ -76,10 +76,6 @@ func isNumber(v doc.Value) bool {
 	return v.Type == doc.TypeInt32 || v.Type == doc.TypeInt64 || v.Type == doc.TypeDouble || v.Type == doc.TypeDecimal128
 }
 
-func isUUID(v doc.Value) bool {
-	return v.Type == doc.TypeBinary && v.Data[4] == doc.SubtypeUUID && len(v.Data) == 5+16
-}
-
 // isRare reports whether a value has no natural text but its JSON.
 func isRare(v doc.Value) bool {
 	switch v.Type {
@@ -160,7 +156,7 @@ func appendBytesText(dst []byte, v doc.Value) ([]byte, bool) {
 	switch {
 	case v.Type == doc.TypeObjectID:
 		return hex.AppendEncode(dst, v.Data), true
-	case isUUID(v):
+	case v.IsUUID():
 		_, data := v.Binary()
 		for _, size := range []int{4, 2, 2, 2} {
 			dst, data = append(hex.AppendEncode(dst, data[:size]), '-'), data[size:]
@@ -178,20 +174,14 @@ func parseJSON(text []byte) (doc.Value, bool) {
 	if len(text) == 0 || text[0] != '{' && text[0] != '[' {
 		return doc.Value{}, false
 	}
-	return parseValue(text, extjson.Lossless)
-}
-
-func parseValue(text []byte, mode extjson.Mode) (doc.Value, bool) {
-	document, err := extjson.AppendBSON(nil, slices.Concat([]byte(`{"":`), text, []byte("}")), mode)
-	v, _ := doc.Lookup(document, "")
-	const frame = 7 // of a document with one field that has no name
-	return v, err == nil && len(document) == frame+len(v.Data)
+	v, err := extjson.ParseValue(nil, text, extjson.Lossless)
+	return v, err == nil
 }
 
 // respelled returns a value as it comes back from JSON of a mode, or else as it is.
 func respelled(v doc.Value, mode extjson.Mode) doc.Value {
 	if text, err := extjson.AppendValue(nil, v, mode); err == nil {
-		if back, ok := parseValue(text, mode); ok {
+		if back, err := extjson.ParseValue(nil, text, mode); err == nil {
 			return back
 		}
 	}

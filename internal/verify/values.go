@@ -44,7 +44,7 @@ func (c *comparer) mayBeText(v doc.Value, own, other Losses) bool {
 	switch {
 	case own.dropsTypes(top), c.atItemID(), top && other.has(columnTraits): // a typed column takes text too
 		return true
-	case v.Type == doc.TypeObjectID || isUUID(v): // either way, as the speller has it, and in a column of arrays
+	case v.Type == doc.TypeObjectID || v.IsUUID(): // either way, as the speller has it, and in a column of arrays
 		return other.dropsTypes(top) || c.has(columnTraits) && len(c.path) == 2 && c.path[1].Index
 	}
 	return false

@@ -228,7 +228,7 @@ func TestListsFollowWhatChanges(t *testing.T) {
 		shows(path, "status failed", true)
 	}
 	check(t, os.WriteFile("data/in/a.jsonl", []byte("{}\n"), 0o666))
-	s.finish(s.service.Resume(t.Context(), 1))
+	s.finish(s.service.Resume(t.Context(), 1, nil))
 	for _, path := range []string{"/", "/jobs", "/runs"} {
 		shows(path, "status failed", false)
 		shows(path, "status succeeded", true)

@@ -3,6 +3,7 @@ package temporal
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -142,7 +143,7 @@ func (d *duty) Notice(message string) {
 	const most = 500
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.beat.Notice = message[:min(len(message), most)]
+	d.beat.Notice = strings.ToValidUTF8(message[:min(len(message), most)], "")
 }
 
 func (d *duty) Divide(ctx context.Context, limits transfer.Limits, allow func(transfer.Allowance)) error {

@@ -48,7 +48,12 @@ func (l *lane) run(ctx context.Context) {
 			return
 		}
 		p.Reset(p.Docs.Encoding)
-		next, end, err := l.step(ctx, &p.changePage)
+		var next []bookmark
+		var end bool
+		err := fault.Guard(func() (err error) {
+			next, end, err = l.step(ctx, &p.changePage)
+			return err
+		})()
 		p.next, p.through, p.err = next, l.through, err
 		l.reader.sent <- p // there is room for every parcel
 		switch {

@@ -125,7 +125,7 @@ func (it *item) findKey() *doc.Flaw {
 		}
 	}
 	if err := it.keyDefinition.Set(&it.key, values[:len(it.paths)]...); err != nil {
-		return flawOf(err)
+		return new(doc.FlawOf(err))
 	}
 	return nil
 }
@@ -144,7 +144,7 @@ func (it *item) keyValue(k int) (value []byte, reason string) {
 	case value[0] != '"' && !it.asStored(it.keyFields[k]):
 		var err error
 		if it.mended[k], err = extjson.AppendForDoubles(it.mended[k][:0], value, it.numberMode(it.keyFields[k])); err != nil {
-			return nil, flawOf(err).Reason
+			return nil, doc.FlawOf(err).Reason
 		}
 		value = it.mended[k]
 	}
@@ -229,7 +229,7 @@ func (it *item) appendMember(dst, quoted []byte, f *extjson.Field) ([]byte, *doc
 	}
 	dst, err := extjson.AppendForDoubles(dst, f.Value, mode)
 	if err != nil {
-		return dst, flawOf(err).InField(f.Name)
+		return dst, new(doc.FlawOf(err)).InField(f.Name)
 	}
 	return append(dst, ','), nil
 }

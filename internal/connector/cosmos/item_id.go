@@ -3,7 +3,6 @@ package cosmos
 import (
 	"bytes"
 	"encoding/hex"
-	"errors"
 	"fmt"
 
 	"dochaul/internal/doc"
@@ -101,7 +100,7 @@ func (it *item) spellID(generated [12]byte) *doc.Flaw {
 		it.quotedID, err = extjson.AppendQuoted(it.quotedID[:0], it.id)
 	}
 	if err != nil {
-		return &doc.Flaw{Path: string(from.Name), Reason: flawOf(err).Reason}
+		return &doc.Flaw{Path: string(from.Name), Reason: doc.FlawOf(err).Reason}
 	}
 	return it.checkID(from)
 }
@@ -122,13 +121,10 @@ func (it *item) checkID(from *extjson.Field) *doc.Flaw {
 }
 
 // parse returns the BSON of a JSON value, which is good until the next call.
-func (it *item) parse(value []byte) (_ doc.Value, err error) {
-	it.text = append(append(append(it.text[:0], `{"v":`...), value...), '}')
-	if it.bson, err = extjson.AppendBSON(it.bson[:0], it.text, extjson.Lossless); err != nil {
-		return doc.Value{}, err
-	}
-	v, _ := doc.Lookup(it.bson, "v")
-	return v, nil
+func (it *item) parse(value []byte) (doc.Value, error) {
+	v, err := extjson.ParseValue(it.bson[:0], value, extjson.Lossless)
+	it.bson = v.Data
+	return v, err
 }
 
 // leadsMongoID reports whether the document starts with id and _id, as an item with a derived id does.
@@ -172,11 +168,4 @@ func (it *item) isCompound() bool {
 		}
 	}
 	return ended
-}
-
-func flawOf(err error) *doc.Flaw {
-	if flaw, ok := errors.AsType[*doc.Flaw](err); ok {
-		return flaw
-	}
-	return &doc.Flaw{Reason: err.Error()}
 }

@@ -3,8 +3,6 @@ package cosmos
 import (
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"dochaul/internal/connector/cosmos/rest"
 	"dochaul/internal/fault"
 )
@@ -29,12 +27,8 @@ func eachRange(ctx context.Context, c *rest.Container, atOnce int, visit func(co
 	var backoff rest.Backoff
 	routing, err := c.Routing(ctx)
 	for err == nil {
-		group, groupCtx := errgroup.WithContext(ctx)
-		group.SetLimit(atOnce)
-		for _, r := range routing.Ranges {
-			group.Go(fault.Guard(func() error { return visit(groupCtx, r) }))
-		}
-		if err = group.Wait(); !rest.Is(err, rest.Rerouted) {
+		err = fault.Each(ctx, atOnce, routing.Ranges, func(ctx context.Context, _ int, r rest.Range) error { return visit(ctx, r) })
+		if !rest.Is(err, rest.Rerouted) {
 			break
 		}
 		stale := routing

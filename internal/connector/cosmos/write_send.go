@@ -12,6 +12,7 @@ import (
 
 	"dochaul/internal/connector"
 	"dochaul/internal/connector/cosmos/rest"
+	"dochaul/internal/fault"
 )
 
 const (
@@ -165,7 +166,7 @@ func (p *pass) drain(ctx context.Context, rangeID string, queue []*operation) {
 		p.slots <- struct{}{}
 		p.running.Go(func() {
 			defer func() { <-p.slots }()
-			if err := p.send(ctx, rangeID, bulk, ops); err != nil {
+			if err := fault.Guard(func() error { return p.send(ctx, rangeID, bulk, ops) })(); err != nil {
 				p.err.CompareAndSwap(nil, &err)
 				ops = nil
 			}

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"sort"
 
-	"golang.org/x/sync/errgroup"
-
 	"dochaul/internal/connector/delta/deltalog"
 	"dochaul/internal/doc"
 	"dochaul/internal/extsort"
@@ -42,18 +40,14 @@ func newKeySet(ctx context.Context, w *workspace, table *deltalog.Table, l *layo
 	}
 	sorter := extsort.New(sortMemory)
 	defer sorter.Close()
-	scans, scanning := errgroup.WithContext(ctx)
-	scans.SetLimit(filesAtOnce())
-	for file := range table.All() {
-		scans.Go(fault.Guard(func() error {
-			_, err := rows.eachKey(scanning, file, l.keys, func(key []byte, _ int64) error {
-				d := s.digest(key)
-				return sorter.Add(scanning, d[:], nil)
-			})
-			return err
-		}))
-	}
-	if err = scans.Wait(); err == nil {
+	err = fault.Each(ctx, filesAtOnce(), table.Files(), func(ctx context.Context, _ int, file *deltalog.File) error {
+		_, err := rows.eachKey(ctx, file, l.keys, func(key []byte, _ int64) error {
+			d := s.digest(key)
+			return sorter.Add(ctx, d[:], nil)
+		})
+		return err
+	})
+	if err == nil {
 		err = s.fill(ctx, sorter)
 	}
 	if err != nil {

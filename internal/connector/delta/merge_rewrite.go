@@ -56,12 +56,7 @@ type rewriting struct {
 }
 
 func (r *rewriter) rewriteAll(ctx context.Context, all []rewriting) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce())
-	for _, one := range all {
-		group.Go(fault.Guard(func() error { return r.rewrite(ctx, one) }))
-	}
-	return group.Wait()
+	return fault.Each(ctx, filesAtOnce(), all, func(ctx context.Context, _ int, one rewriting) error { return r.rewrite(ctx, one) })
 }
 
 // A parcel is a batch, or the stored pages of one, on its way to being new pages.

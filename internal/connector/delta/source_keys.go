@@ -100,12 +100,7 @@ func readString(dst, text []byte) (doc.Value, error) {
 }
 
 func readJSON(dst, text []byte) (doc.Value, error) {
-	document, err := extjson.AppendBSON(dst, slices.Concat([]byte(`{"":`), text, []byte("}")), extjson.Lossless)
-	if err != nil {
-		return doc.Value{}, err
-	}
-	v, _ := doc.Lookup(document, "")
-	return v, nil
+	return extjson.ParseValue(dst, text, extjson.Lossless)
 }
 
 func readDouble(dst, text []byte) (doc.Value, error) {

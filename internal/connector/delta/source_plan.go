@@ -3,7 +3,6 @@ package delta
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"math"
@@ -81,10 +80,10 @@ func (s *source) Scatter(ctx context.Context, limit int) (parts []connector.Part
 	end := place{File: len(s.files)}
 	for _, cut := range slices.Concat(cuts...) {
 		if from.before(cut) && cut.before(end) {
-			parts, from = append(parts, stored(span{from, cut})), cut
+			parts, from = append(parts, staged.Encode(span{from, cut})), cut
 		}
 	}
-	return append(parts, stored(span{from, end})), nil
+	return append(parts, staged.Encode(span{from, end})), nil
 }
 
 func (s *source) isIndivisible() bool {
@@ -136,10 +135,4 @@ func (s *source) cutsNear(ctx context.Context, file int, shares []float64, least
 		cuts = append(cuts, cut)
 	}
 	return cuts, nil
-}
-
-// stored encodes a span or a progress, which cannot fail.
-func stored(value any) json.RawMessage {
-	encoded, _ := json.Marshal(value)
-	return encoded
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"dochaul/internal/connector"
+	"dochaul/internal/connector/staged"
 	"dochaul/internal/doc"
 )
 
@@ -44,22 +45,12 @@ type spanReader struct {
 }
 
 func (r *spanReader) Read(ctx context.Context, batch *doc.Batch, limit doc.Limit) (connector.Step, error) {
-	options := r.source.options
-	for r.at.Seen < options.Skip {
-		const docsPerStep = 4096
-		if err := r.read(ctx, batch, min(options.Skip-r.at.Seen, docsPerStep), limit.Bytes); err != nil {
-			return connector.Step{}, err
-		}
-	}
-	docs := int64(max(limit.Docs, 1))
-	if options.Limit > 0 {
-		docs = min(docs, options.Limit-(r.at.Seen-options.Skip))
-	}
-	if err := r.read(ctx, batch, docs, limit.Bytes); err != nil {
+	err := r.source.options.ReadNext(&r.at.Seen, limit, func(docs int64) error { return r.read(ctx, batch, docs, limit.Bytes) })
+	if err != nil {
 		return connector.Step{}, err
 	}
 	r.keys.restore(batch)
-	step := connector.Step{Position: stored(r.at), Covered: r.covered}
+	step := connector.Step{Position: staged.Encode(r.at), Covered: r.covered}
 	r.covered = 0
 	return step, nil
 }

@@ -33,7 +33,7 @@ func Kind() connector.Kind {
 			if err != nil {
 				return nil, err
 			}
-			return &connection{store: opened, remote: stores.Remote(root)}, nil
+			return &connection{store: opened}, nil
 		},
 		Escape:        store.EscapeName,
 		SourceOptions: []string{"skip", "limit"},
@@ -43,8 +43,6 @@ func Kind() connector.Kind {
 
 type connection struct {
 	store store.Store
-	// remote says that each call of the store is a request.
-	remote bool
 }
 
 // List returns the table at a path, or those directly in a folder, or those that a pattern matches.

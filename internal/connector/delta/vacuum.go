@@ -7,6 +7,7 @@ import (
 
 	"dochaul/internal/connector/delta/deltalog"
 	"dochaul/internal/connector/staged"
+	"dochaul/internal/fault"
 	"dochaul/internal/store"
 )
 
@@ -61,7 +62,7 @@ func (j *janitor) tend(ctx context.Context, table *deltalog.Table) (notes []stri
 	j.next, j.done, j.cancel = time.Now().Add(vacuumPause/6), done, cancel
 	go func() {
 		defer cancel()
-		done <- vacuumNotes(ctx, j.vacuumIfDue(ctx))
+		done <- vacuumNotes(ctx, fault.Guard(func() error { return j.vacuumIfDue(ctx) })())
 	}()
 	return notes
 }

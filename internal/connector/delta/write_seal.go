@@ -78,7 +78,7 @@ func (s *sealer) appendKey(dst, document []byte, sought bool) (_ []byte, err err
 			}
 		}
 		if err != nil {
-			return dst, inField(err, field)
+			return dst, doc.InField(err, field)
 		}
 		dst = staged.AppendFrame(dst, s.cell)
 	}
@@ -87,13 +87,6 @@ func (s *sealer) appendKey(dst, document []byte, sought bool) (_ []byte, err err
 
 func isNumeric(c *schema.Column) bool {
 	return slices.Contains([]schema.Type{schema.Int32, schema.Int64, schema.Double, schema.Decimal}, c.Type)
-}
-
-func inField(err error, field string) error {
-	if flaw, ok := errors.AsType[*doc.Flaw](err); ok {
-		return flaw.InField([]byte(field))
-	}
-	return err
 }
 
 // appendPartition appends a frame for each of a document's partition values: empty for null, and else its cell behind a byte.
@@ -106,7 +99,7 @@ func (s *sealer) appendPartition(dst, document []byte) (_ []byte, err error) {
 			err = &doc.Flaw{Reason: "the column does not take null"}
 		}
 		if err != nil {
-			return dst, inField(err, field)
+			return dst, doc.InField(err, field)
 		}
 		dst = staged.AppendFrame(dst, s.cell)
 	}

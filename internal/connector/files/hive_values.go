@@ -29,7 +29,7 @@ func levelFor(name string, v doc.Value) (level, doc.Type, error) {
 	switch {
 	case v.IsNull():
 		return level{field: name, null: true}, doc.TypeNull, nil
-	case v.Type == doc.TypeObjectID, isUUID(v):
+	case v.Type == doc.TypeObjectID, v.IsUUID():
 		readAs = doc.TypeString // as from any column
 	case !slices.Contains(statable, v.Type):
 		return level{}, 0, &doc.Flaw{Path: name, Reason: fmt.Sprintf("a value of type %s cannot name a partition", v.Type)}
@@ -42,14 +42,6 @@ func levelFor(name string, v doc.Value) (level, doc.Type, error) {
 		return level{}, 0, &doc.Flaw{Path: name, Reason: "the value is the name of the partition for null"}
 	}
 	return level{field: name, text: string(text)}, readAs, nil
-}
-
-func isUUID(v doc.Value) bool {
-	if v.Type != doc.TypeBinary {
-		return false
-	}
-	subtype, data := v.Binary()
-	return subtype == doc.SubtypeUUID && len(data) == 16
 }
 
 // as returns the level's value if it is the natural text of one of that type.

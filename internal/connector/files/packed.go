@@ -56,7 +56,7 @@ type packedDraft struct {
 	finished bool
 }
 
-// draftOf returns the draft of a load's file, whose name starts at a folder. DraftAt gives the store's own for such names.
+// draftOf returns the draft of a load's file, whose name starts at a folder. With draftAt it gets the store's own for such names.
 func (t *target) draftOf(folder, name, id string, draftAt func(name string) store.Draft) store.Draft {
 	if t.archive == "" {
 		return draftAt(name)

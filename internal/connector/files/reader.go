@@ -43,18 +43,8 @@ type reader struct {
 
 func (r *reader) Read(ctx context.Context, batch *doc.Batch, limit doc.Limit) (connector.Step, error) {
 	defer context.AfterFunc(ctx, r.end)()
-	skip := r.source.options.Skip
-	for r.at.Seen < skip {
-		const docsPerStep = 4096
-		if err := r.read(ctx, batch, min(skip-r.at.Seen, docsPerStep), limit.Bytes); err != nil {
-			return connector.Step{}, err
-		}
-	}
-	docs := int64(max(limit.Docs, 1))
-	if r.source.options.Limit > 0 {
-		docs = min(docs, r.source.options.Limit-(r.at.Seen-skip))
-	}
-	if err := r.read(ctx, batch, docs, limit.Bytes); err != nil {
+	err := r.source.options.ReadNext(&r.at.Seen, limit, func(docs int64) error { return r.read(ctx, batch, docs, limit.Bytes) })
+	if err != nil {
 		return connector.Step{}, err
 	}
 	step := connector.Step{Position: staged.Encode(r.at), Covered: r.covered}

@@ -2,7 +2,6 @@ package maxcompute
 
 import (
 	"bytes"
-	"math"
 	"slices"
 	"strconv"
 
@@ -11,23 +10,6 @@ import (
 	"dochaul/internal/doc/extjson"
 	"dochaul/internal/schema"
 )
-
-// toFloat converts to the float that is the same number, or prints as it.
-func toFloat(v doc.Value) (float32, error) {
-	f, err := schema.ToDouble(v)
-	narrow := float32(f)
-	if err != nil || float64(narrow) != f && !math.IsNaN(f) && widen(narrow) != f {
-		return 0, schema.Unconvertible(v, "a float")
-	}
-	return narrow, nil
-}
-
-// widen returns the double that prints as a float does.
-func widen(f float32) float64 {
-	var buffer [24]byte
-	wide, _ := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], float64(f), 'e', -1, 32)), 64)
-	return wide
-}
 
 // appendDecimal appends a number's digits without an exponent. It works on
 // text, since a column can have more of them than a Decimal128.

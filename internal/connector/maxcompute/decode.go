@@ -79,7 +79,7 @@ func (d *decoder) value(dst []byte, c *column) ([]byte, doc.Type) {
 	case odps.BigInt:
 		return doc.AppendInt64(dst, d.in.Int()), doc.TypeInt64
 	case odps.Float:
-		return doc.AppendDouble(dst, widen(d.in.Float())), doc.TypeDouble
+		return doc.AppendDouble(dst, schema.WidenFloat(d.in.Float())), doc.TypeDouble
 	case odps.Double:
 		return doc.AppendDouble(dst, d.in.Double()), doc.TypeDouble
 	case odps.Decimal:
@@ -161,19 +161,10 @@ func (d *decoder) mapping(dst []byte, c *column) ([]byte, doc.Type) {
 	return doc.End(dst, start), doc.TypeArray
 }
 
-// json gives the value that a text spells. Names with a $ that make no wrapper are ordinary ones.
+// json gives the value that a text spells.
 func (d *decoder) json(dst, text []byte) ([]byte, doc.Type) {
-	const start = `{"v":`
-	d.scratch = append(append(append(d.scratch[:0], start...), text...), '}')
-	for _, mode := range []extjson.Mode{extjson.Lossless, extjson.Plain} {
-		parsed, err := extjson.AppendBSON(dst, d.scratch, mode)
-		if err != nil {
-			continue
-		}
-		const before = len("size" + "t" + "v\x00")
-		if v, _ := doc.Lookup(parsed[len(dst):], "v"); len(dst)+before+len(v.Data)+1 == len(parsed) {
-			return append(parsed[:len(dst)], v.Data...), v.Type
-		}
+	if v, err := extjson.ParseForeign(dst, text, extjson.Lossless); err == nil {
+		return v.Data, v.Type
 	}
 	d.flaw = &doc.Flaw{Reason: "the cell is not well-formed JSON"}
 	return doc.AppendString(dst, text), doc.TypeString

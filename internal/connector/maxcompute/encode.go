@@ -2,7 +2,6 @@ package maxcompute
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"unicode/utf8"
@@ -54,7 +53,7 @@ func (e *encoder) row(document []byte) error {
 			err = e.tooLarge()
 		}
 		if err != nil {
-			return inField(err, c.field)
+			return doc.InField(err, c.field)
 		}
 	}
 	if e.levels == nil {
@@ -71,13 +70,6 @@ func (e *encoder) push(n int) []doc.Value {
 	return e.cells[start:]
 }
 
-func inField(err error, name string) error {
-	if flaw, ok := errors.AsType[*doc.Flaw](err); ok {
-		return flaw.InField([]byte(name))
-	}
-	return err
-}
-
 var intBits = [len(logicalTypes)]int{odps.TinyInt: 8, odps.SmallInt: 16, odps.Int: 32, odps.BigInt: 64}
 
 // value adds one that is not null. It converts exactly or not at all.
@@ -92,7 +84,7 @@ func (e *encoder) value(c *column, v doc.Value) error {
 		e.out.Double(f)
 		return err
 	case odps.Float:
-		f, err := toFloat(v)
+		f, err := schema.ToFloat(v)
 		e.out.Float(f)
 		return err
 	case odps.Boolean:

@@ -1,9 +1,7 @@
 package maxcompute
 
 import (
-	"encoding/json"
 	"errors"
-	"slices"
 	"unicode/utf8"
 
 	"dochaul/internal/connector/maxcompute/odps"
@@ -15,9 +13,9 @@ import (
 // nested adds an array, a map or a struct, which may be given as JSON text.
 func (e *encoder) nested(c *column, given doc.Value) error {
 	v := given
-	if v.Type == doc.TypeString && json.Valid(v.Text()) {
-		if parsed, err := extjson.AppendBSON(nil, slices.Concat([]byte(`{"v":`), v.Text(), []byte("}")), extjson.Plain); err == nil {
-			v, _ = doc.Lookup(parsed, "v")
+	if v.Type == doc.TypeString {
+		if parsed, err := extjson.ParseValue(nil, v.Text(), extjson.Plain); err == nil {
+			v = parsed
 		}
 	}
 	switch kind := c.Type.Kind; {
@@ -89,7 +87,7 @@ func (e *encoder) structure(c *column, object []byte) error {
 	}
 	for i, part := range c.parts {
 		if err := e.part(part, cells[i]); err != nil {
-			return inField(err, part.field)
+			return doc.InField(err, part.field)
 		}
 	}
 	return nil

@@ -126,7 +126,7 @@ func (e *encoder) choosePartition(values []doc.Value) (err error) {
 			err = &doc.Flaw{Reason: "the value is null or missing, and the table is partitioned by it"}
 		}
 		if err != nil {
-			return inField(err, level.field)
+			return doc.InField(err, level.field)
 		}
 	}
 	return nil

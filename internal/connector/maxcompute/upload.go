@@ -12,6 +12,7 @@ import (
 
 	"dochaul/internal/connector/maxcompute/odps"
 	"dochaul/internal/connector/staged"
+	"dochaul/internal/fault"
 )
 
 const (
@@ -176,7 +177,7 @@ func (u *upload) send(ctx context.Context, s *stream) error {
 	u.flights = append(u.flights, landed)
 	to := s.session
 	u.senders.Go(func() {
-		if err := u.put(u.sending, u.table, to, block); err != nil {
+		if err := fault.Guard(func() error { return u.put(u.sending, u.table, to, block) })(); err != nil {
 			u.stop(err)
 		}
 		rows.free()

@@ -60,11 +60,11 @@ func (d *decoder) appendCell(dst []byte, t *valueType, logical *schema.Column, f
 		return appendInteger(dst, t, v)
 	case float64:
 		if t.bits == 32 {
-			v = widenFloat(float32(v))
+			v = schema.WidenFloat(float32(v))
 		}
 		return doc.AppendDouble(dst, v), doc.TypeDouble
 	case float32:
-		return doc.AppendDouble(dst, widenFloat(v)), doc.TypeDouble
+		return doc.AppendDouble(dst, schema.WidenFloat(v)), doc.TypeDouble
 	case bool:
 		return append(dst, byteOf(v)), doc.TypeBool
 	case time.Time:
@@ -133,7 +133,7 @@ func (d *decoder) appendParsed(dst []byte, t *valueType, logical *schema.Column,
 	case kindUUID:
 		return appendUUID(dst, text)
 	case kindJSON:
-		return d.appendJSON(dst, text)
+		return appendJSON(dst, text)
 	case kindArray:
 		value, rest := d.appendArray(dst, t.element, text)
 		if value != nil && len(rest) == 0 {
@@ -226,22 +226,13 @@ func parseInstant(text []byte) (time.Time, bool) {
 	return time.UnixMilli(millis).UTC().AddDate(year-near, 0, 0).Add(time.Duration(nanos)), err == nil
 }
 
-// appendJSON reads Extended JSON or, if its wrappers make no sense, plain JSON.
-func (d *decoder) appendJSON(dst, text []byte) ([]byte, doc.Type) {
-	d.scratch = append(append(append(d.scratch[:0], `{"":`...), text...), '}')
-	out, err := extjson.AppendBSON(dst, d.scratch, extjson.Lossless)
+// appendJSON gives the type 0 for text that is no JSON.
+func appendJSON(dst, text []byte) ([]byte, doc.Type) {
+	v, err := extjson.ParseForeign(dst, text, extjson.Lossless)
 	if err != nil {
-		if out, err = extjson.AppendBSON(dst, d.scratch, extjson.Plain); err != nil {
-			return dst, 0
-		}
-	}
-	// The value lies between the length, its type and its empty name, and the final NUL.
-	wrapper := out[len(dst):]
-	t, data := doc.Type(wrapper[4]), wrapper[6:len(wrapper)-1]
-	if doc.Size(t, data) != len(data) {
 		return dst, 0
 	}
-	return append(out[:len(dst)], data...), t
+	return v.Data, v.Type
 }
 
 // appendKey is the inverse of schema.AppendKeyText.
@@ -267,5 +258,5 @@ func (d *decoder) appendKey(dst []byte, c *schema.Column, text []byte) ([]byte, 
 	case "binData":
 		return d.appendDecoded(dst, text, base64.StdEncoding.AppendDecode)
 	}
-	return d.appendJSON(dst, text)
+	return appendJSON(dst, text)
 }

@@ -1,11 +1,12 @@
 package sqldb
 
 import (
-	"encoding/hex"
 	"fmt"
 	"math"
 	"strconv"
 	"time"
+
+	"github.com/google/uuid"
 
 	"dochaul/internal/doc"
 	"dochaul/internal/doc/extjson"
@@ -85,7 +86,7 @@ func toFloat(t *valueType, v doc.Value) (float64, error) {
 		return 0, err
 	case math.IsNaN(f) || math.IsInf(f, 0):
 		return f, t.checkNonFinite(math.IsNaN(f))
-	case t.bits == 32 && float64(float32(f)) != f && widenFloat(float32(f)) != f:
+	case t.bits == 32 && float64(float32(f)) != f && schema.WidenFloat(float32(f)) != f:
 		return 0, schema.Unconvertible(v, "a float of 32 bits")
 	case t.precision > 0:
 		if n, _ := parseNumber(strconv.AppendFloat(make([]byte, 0, 32), f, 'e', -1, 64)); !n.fits(t) {
@@ -96,13 +97,6 @@ func toFloat(t *valueType, v doc.Value) (float64, error) {
 		f = float64(float32(f))
 	}
 	return f, nil
-}
-
-// widenFloat returns the double that prints as f does.
-func widenFloat(f float32) float64 {
-	var buffer [32]byte
-	wide, _ := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], float64(f), 'g', -1, 32)), 64)
-	return wide
 }
 
 func (t *valueType) checkNonFinite(isNaN bool) error {
@@ -180,8 +174,8 @@ func toUUID(v doc.Value) (id [16]byte, err error) {
 	ok := false
 	switch v.Type {
 	case doc.TypeBinary:
-		subtype, data := v.Binary()
-		ok = subtype == doc.SubtypeUUID && len(data) == len(id)
+		_, data := v.Binary()
+		ok = v.IsUUID()
 		copy(id[:], data)
 	case doc.TypeString:
 		id, ok = parseUUID(v.Text())
@@ -192,15 +186,8 @@ func toUUID(v doc.Value) (id [16]byte, err error) {
 	return id, nil
 }
 
-func parseUUID(text []byte) (id [16]byte, ok bool) {
-	if len(text) != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-' {
-		return id, false
-	}
-	var digits [32]byte
-	n := 0
-	for _, group := range [...][2]int{{0, 8}, {9, 13}, {14, 18}, {19, 23}, {24, 36}} {
-		n += copy(digits[n:], text[group[0]:group[1]])
-	}
-	_, err := hex.Decode(id[:], digits[:])
-	return id, err == nil
+// parseUUID takes only the form with dashes.
+func parseUUID(text []byte) ([16]byte, bool) {
+	id, err := uuid.ParseBytes(text)
+	return id, err == nil && len(text) == 36
 }

@@ -11,10 +11,10 @@ import (
 
 var _ connector.Syncable = (*target)(nil)
 
-// The fields of a log's rows that its table may do without.
-const seqField, timeField = "__usr_seq", "__usr_time"
-
-func isLogDetail(name []byte) bool { return string(name) == seqField || string(name) == timeField }
+// isLogDetail reports whether a log's table may do without a field.
+func isLogDetail(name []byte) bool {
+	return string(name) == connector.SequenceField || string(name) == connector.TimeField
+}
 
 // logs reports whether a sync adds a row for each change, and mirrors whether it keeps one for each key.
 func (t *target) logs() bool    { return t.syncing != nil && t.syncing.Log }
@@ -46,12 +46,12 @@ func (t *target) checkLog(found *table) error {
 		sourceKey = append(sourceKey, finder.column(found, field))
 	}
 	tellsChangesApart := func(c *column) bool {
-		return c != nil && (c == finder.column(found, seqField) || (c.isCounter() || c.fallback != "") && !slices.Contains(sourceKey, c))
+		return c != nil && (c == finder.column(found, connector.SequenceField) || (c.isCounter() || c.fallback != "") && !slices.Contains(sourceKey, c))
 	}
 	for _, x := range found.indexes {
 		if x.unique && !slices.ContainsFunc(x.columns, tellsChangesApart) {
 			return fault.Refuse("the unique key %s of %s would refuse a document's second change; add %s to it, drop it, or name a new table",
-				x.name, t, seqField)
+				x.name, t, connector.SequenceField)
 		}
 	}
 	if found.record == nil && finder.column(found, connector.OpField) == nil {

@@ -6,27 +6,15 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
-
 	"dochaul/internal/fault"
 )
 
 // filesAtOnce bounds the files that one step works on, and so keeps open.
 const filesAtOnce = 8
 
-// InParallel calls do for each item, until one fails.
+// InParallel calls do for each item, until one fails. Those under way then go on to their end.
 func InParallel[T any](ctx context.Context, items []T, do func(i int, item T) error) error {
-	group, failed := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
-	for i, item := range items {
-		group.Go(fault.Guard(func() error {
-			if failed.Err() != nil {
-				return ctx.Err()
-			}
-			return do(i, item)
-		}))
-	}
-	return group.Wait()
+	return fault.Each(ctx, filesAtOnce, items, func(_ context.Context, i int, item T) error { return do(i, item) })
 }
 
 // Encode stores a target's own setup or receipt, which cannot fail.

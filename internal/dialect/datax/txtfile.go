@@ -78,7 +78,7 @@ func (n node) only(names ...string) {
 		return
 	}
 	for _, member := range n.json.Each() {
-		if _, known := job.Find(names, member.Key, func(name string) string { return name }); !known {
+		if _, known := job.FindName(names, member.Key); !known {
 			n.child(member, member.Key).unsupported("%.60s in %s is not supported", member.Key, n.name)
 		}
 	}

@@ -48,12 +48,10 @@ func actions() (all []job.Action) {
 	return slices.Concat(all, others, []job.Action{&job.Group{}})
 }
 
-func nameOf(action job.Action) string { return fieldsOf(action)[0].key }
-
 // actionOf returns the empty action that a mapping names, or nil.
 func actionOf(it *item) job.Action {
 	for _, action := range actions() {
-		if it.get(nameOf(action)) != nil {
+		if it.get(job.ActionName(action)) != nil {
 			return action
 		}
 	}

@@ -241,7 +241,7 @@ func printValue(value reflect.Value) any {
 	case time.Time:
 		return v.Format(time.RFC3339Nano)
 	case job.Period:
-		return spellPeriod(v)
+		return v.String()
 	case job.Weekday:
 		return spellWeekday(v)
 	}

@@ -51,16 +51,13 @@ func (r *reader) step(it *item, previous *job.Step, others []string) *job.Step {
 	r.steps++
 	s := &job.Step{Name: fmt.Sprint("step", r.steps), Place: it.Place, After: afterOnly(previous), Action: actionOf(it)}
 	if s.Action != nil {
-		r.fill(it, "a "+nameOf(s.Action)+" step", slices.Concat(stepFields(s), fieldsOf(s.Action)), others)
+		r.fill(it, "a "+job.ActionName(s.Action)+" step", slices.Concat(stepFields(s), fieldsOf(s.Action)), others)
 		if sql, ok := s.Action.(*job.SQL); ok {
 			sql.In = sql.In.AsDatabase()
 		}
 		return s
 	}
-	var names []string
-	for _, action := range actions() {
-		names = append(names, nameOf(action))
-	}
+	names := actionNames()
 	for _, key := range it.keys {
 		if suggestion := fault.Suggest(key.text, slices.Concat(names, others)); suggestion != "" && !isOption(key.text) && key.text != "to" {
 			r.wrong(key.Place, "a step has no key %.40q%s", key.text, suggestion)

@@ -29,7 +29,7 @@ func Schema() ([]byte, error) {
 	}
 	var sorts []any
 	for _, action := range actions() {
-		name := nameOf(action)
+		name := job.ActionName(action)
 		keys := keysOf(append(stepFields(new(job.Step)), fieldsOf(action)...), action)
 		definitions.Set("step-"+name, closed(keys, name))
 		sorts = append(sorts, ref("step-"+name))

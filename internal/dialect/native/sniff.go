@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"dochaul/internal/job"
 	"dochaul/internal/lazyregexp"
 )
 
@@ -31,7 +32,7 @@ func Sniff(start []byte) (maybe, sure bool) {
 
 var actionNames = sync.OnceValue(func() (names []string) {
 	for _, action := range actions() {
-		names = append(names, nameOf(action))
+		names = append(names, job.ActionName(action))
 	}
 	return names
 })

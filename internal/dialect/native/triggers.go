@@ -60,13 +60,6 @@ func ParsePeriod(text string) (job.Period, error) {
 	return job.Period{}, fmt.Errorf("%.40q is not a period such as 5 minutes, hour, 2 days, week, month or year", text)
 }
 
-func spellPeriod(p job.Period) string {
-	if p.Count == 1 {
-		return p.Unit
-	}
-	return fmt.Sprintf("%d %ss", p.Count, p.Unit)
-}
-
 var weekdayPattern = lazyregexp.New(`^([a-z]{3,})(?: +(-?[1-5]))?$`)
 
 func parseWeekday(text string) (job.Weekday, error) {

@@ -20,16 +20,45 @@ const maxNesting = 2*doc.MaxDepth + 3
 //
 // An error is a *doc.Flaw, and leaves dst at its old length.
 func AppendBSON(dst, json []byte, mode Mode) ([]byte, error) {
-	p := parser{src: json, dialect: extendedJSON}
-	if mode == Plain {
-		p.dialect = strictJSON
-	}
+	p := newParser(json, mode)
 	i, flaw := p.objectStart()
 	if flaw != nil {
 		return dst, flaw
 	}
 	out, flaw := p.outermost(dst, i)
 	return conclude(dst, out, flaw, "BSON")
+}
+
+// ParseValue is AppendBSON for a text of any one value, which is to be a field's. The result's Data is dst with the value's bytes appended.
+func ParseValue(dst, json []byte, mode Mode) (doc.Value, error) {
+	p := newParser(json, mode)
+	p.nesting++
+	out, t, i, flaw := p.value(dst, 0)
+	if flaw == nil && p.deepAt > 0 {
+		holder, start := doc.Begin(nil)
+		flaw = p.checkDepth(doc.End(doc.AppendField(holder, "", doc.Value{Type: t, Data: out[len(dst):]}), start))
+	}
+	if flaw == nil && p.nothingAfter(i) != nil {
+		flaw = &doc.Flaw{Offset: i, Reason: "the JSON goes on after its value"}
+	}
+	out, err := conclude(dst, out, flaw, "BSON")
+	return doc.Value{Type: t, Data: out}, err
+}
+
+// ParseForeign is ParseValue for what another program may have written. Names with a $ that make no wrapper are ordinary ones.
+func ParseForeign(dst, json []byte, mode Mode) (doc.Value, error) {
+	v, err := ParseValue(dst, json, mode)
+	if err != nil && mode != Plain {
+		return ParseValue(dst, json, Plain)
+	}
+	return v, err
+}
+
+func newParser(json []byte, mode Mode) parser {
+	if mode == Plain {
+		return parser{src: json, dialect: strictJSON}
+	}
+	return parser{src: json, dialect: extendedJSON}
 }
 
 // outermost reads the object or array at i, which is all of the text and never a wrapper.
@@ -40,17 +69,22 @@ func (p *parser) outermost(dst []byte, i int) (_ []byte, flaw *doc.Flaw) {
 	} else {
 		dst, i, flaw = p.array(dst, i)
 	}
+	if flaw == nil && p.deepAt > 0 {
+		flaw = p.checkDepth(dst[start:])
+	}
 	if flaw != nil {
 		return nil, flaw
 	}
-	if p.deepAt > 0 { // the brackets of wrappers are not levels, so only the BSON can tell
-		var deep *doc.Flaw
-		if errors.As(doc.Validate(dst[start:]), &deep) {
-			deep.Offset = p.deepAt
-			return nil, deep
-		}
-	}
 	return dst, p.nothingAfter(i)
+}
+
+// checkDepth takes what was made of a text that nests deeply. The brackets of wrappers are not levels, so only the BSON can tell.
+func (p *parser) checkDepth(document []byte) *doc.Flaw {
+	deep, ok := errors.AsType[*doc.Flaw](doc.Validate(document))
+	if ok {
+		deep.Offset = p.deepAt
+	}
+	return deep
 }
 
 // open counts the bracket at i, and reports whether the text may nest so deeply.

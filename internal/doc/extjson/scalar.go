@@ -39,7 +39,7 @@ func AppendText(dst []byte, v doc.Value, mode Mode) ([]byte, error) {
 	case doc.TypeObjectID:
 		return appendObjectID(dst, v.Data), nil
 	case doc.TypeBinary:
-		if subtype, data := v.Binary(); subtype == doc.SubtypeUUID && len(data) == 16 {
+		if subtype, data := v.Binary(); v.IsUUID() {
 			return appendUUID(dst, data), nil
 		} else if subtype == 0 {
 			return base64.StdEncoding.AppendEncode(dst, data), nil

@@ -99,7 +99,7 @@ func appendPlain(dst []byte, t doc.Type, data []byte) ([]byte, *doc.Flaw) {
 		}
 		dst = d.AppendString(append(dst, '"'))
 	case doc.TypeBinary:
-		if subtype, data := v.Binary(); subtype == doc.SubtypeUUID && len(data) == uuidSize {
+		if _, data := v.Binary(); v.IsUUID() {
 			dst = appendUUID(append(dst, '"'), data)
 		} else {
 			dst = base64.StdEncoding.AppendEncode(append(dst, '"'), data)

@@ -22,7 +22,7 @@ func (l Layout) Scan(text []byte) (Time, bool) {
 	t := time.Date(s.year, time.Month(s.month), s.day, s.hour, s.minute, s.second, s.nanosecond, time.UTC)
 	exists := s.year > 0 && int(t.Month()) == s.month && t.Day() == s.day
 	if s.offset != 0 {
-		t = withZone(t, time.FixedZone("", s.offset))
+		t = SameClock(t, time.FixedZone("", s.offset))
 	}
 	return Time{t, !s.hasZone}, exists && len(s.rest) == 0
 }

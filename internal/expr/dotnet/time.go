@@ -62,16 +62,17 @@ func (t Time) In(zone *time.Location) time.Time {
 	if !t.Zoneless {
 		return t.Time.In(zone)
 	}
-	return withZone(t.Time, zone)
+	return SameClock(t.Time, zone)
 }
 
-func withZone(t time.Time, zone *time.Location) time.Time {
+// SameClock returns the time at which a zone's clocks show what those of t's zone do at t.
+func SameClock(t time.Time, zone *time.Location) time.Time {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), zone)
 }
 
 // Convert returns what the clocks of one zone show at a time in another.
 func (t Time) Convert(from, to *time.Location) Time {
-	return Time{withZone(t.In(from).In(to), time.UTC), to != time.UTC}
+	return Time{SameClock(t.In(from).In(to), time.UTC), to != time.UTC}
 }
 
 var spanPattern = lazyregexp.New(`^(-?)(?:(\d{1,5})\.)?(\d{1,4}):([0-5]?\d)(?::([0-5]?\d(?:\.\d{1,7})?))?$`)

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"dochaul/internal/expr/dotnet"
 )
 
 // A DatePattern is one of SimpleDateFormat, in English.
@@ -147,7 +149,7 @@ func (r reading) time(zone *time.Location) (time.Time, bool) {
 		return t.Add(-time.Duration(r.offset) * time.Second), ok
 	}
 	if zone != time.UTC {
-		t = SameClock(t, zone)
+		t = dotnet.SameClock(t, zone)
 	}
 	return t, ok
 }

@@ -8,13 +8,6 @@ import (
 	"dochaul/internal/expr/dotnet"
 )
 
-// SameClock returns the time at which a zone's clocks show what those of t's zone do at t.
-func SameClock(t time.Time, zone *time.Location) time.Time {
-	year, month, day := t.Date()
-	hour, minute, second := t.Clock()
-	return time.Date(year, month, day, hour, minute, second, t.Nanosecond(), zone)
-}
-
 // shortZones are the common ones of Java's short names.
 var shortZones = map[string]string{
 	"": "UTC", "GMT": "UTC", "PST": "America/Los_Angeles", "CST": "America/Chicago", "EST": "Etc/GMT+5", "MST": "Etc/GMT+7",

@@ -7,8 +7,6 @@ import (
 	"sort"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"dochaul/internal/fault"
 )
 
@@ -89,12 +87,7 @@ func askRuns(ctx context.Context, runs []*run, open []*question) error {
 		for ; len(runs) > 0 && len(probes) < requests; runs = runs[:len(runs)-1] {
 			probes = runs[len(runs)-1].plan(probes, open)
 		}
-		group, ctx := errgroup.WithContext(ctx)
-		group.SetLimit(requests)
-		for _, p := range probes {
-			group.Go(fault.Guard(func() error { return p.search(ctx) }))
-		}
-		if err := group.Wait(); err != nil {
+		if err := fault.Each(ctx, requests, probes, func(ctx context.Context, _ int, p *probe) error { return p.search(ctx) }); err != nil {
 			return err
 		}
 		for _, p := range probes {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"dochaul/internal/fault"
 )
 
 const (
@@ -101,7 +103,11 @@ func (l *Ledger) startMerge(n *lane) {
 	if runs := n.runs; len(runs) > 0 {
 		n.busy = true
 		l.background.Go(func() {
-			merged, err := l.folder.merge(n.ctx, n.name, runs)
+			var merged *run
+			err := fault.Guard(func() (err error) {
+				merged, err = l.folder.merge(n.ctx, n.name, runs)
+				return err
+			})()
 			_ = l.folder.discard(l.life, l.endMerge(n, merged, err)) // or else Open does
 		})
 	}

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"dochaul/internal/fault"
 )
 
@@ -123,17 +121,12 @@ func (r *run) readAt(ctx context.Context, p []byte, offset int64) error {
 
 // loadIndexes must come before any use of the runs' indexes.
 func loadIndexes(ctx context.Context, runs []*run) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(requests)
-	for _, r := range runs {
+	unloaded := slices.DeleteFunc(slices.Clone(runs), func(r *run) bool {
 		r.loading.Lock()
-		loaded := r.index != nil
-		r.loading.Unlock()
-		if !loaded {
-			group.Go(fault.Guard(func() error { return r.loadIndex(ctx) }))
-		}
-	}
-	return group.Wait()
+		defer r.loading.Unlock()
+		return r.index != nil
+	})
+	return fault.Each(ctx, requests, unloaded, func(ctx context.Context, _ int, r *run) error { return r.loadIndex(ctx) })
 }
 
 func (r *run) loadIndex(ctx context.Context) error {

@@ -86,7 +86,10 @@ func (b *builder) appendContainer(dst []byte, t doc.Type, name string, children 
 	dst, start := doc.Begin(doc.AppendName(dst, t, name))
 	for _, child := range children {
 		size := len(dst)
-		if dst = b.appendNode(dst, child); len(dst) > size {
+		if !child.isLeaf() || !b.isVacant(&b.cells[child.column]) { // which spares most cells of a sparse row a call
+			dst = b.appendNode(dst, child)
+		}
+		if len(dst) > size {
 			end = len(dst)
 		} else if t == doc.TypeArray {
 			dst = doc.AppendName(dst, doc.TypeNull, child.name)
@@ -162,18 +165,11 @@ func (b *builder) appendNumber(dst []byte, name string, text []byte, t Type) (_ 
 }
 
 // A jsonParser reads cells that hold one value of Extended JSON.
-type jsonParser struct{ object, document []byte }
+type jsonParser struct{ data []byte }
 
 // parse returns a value that is good until the next call.
-func (p *jsonParser) parse(text []byte) (value doc.Value, ok bool) {
-	p.object = append(append(append(p.object[:0], `{"v":`...), text...), '}')
-	var err error
-	if p.document, err = extjson.AppendBSON(p.document[:0], p.object, extjson.Lossless); err != nil {
-		return value, false
-	}
-	count := 0
-	for _, value = range doc.Fields(p.document) {
-		count++
-	}
-	return value, count == 1
+func (p *jsonParser) parse(text []byte) (doc.Value, bool) {
+	value, err := extjson.ParseValue(p.data[:0], text, extjson.Lossless)
+	p.data = value.Data
+	return value, err == nil
 }

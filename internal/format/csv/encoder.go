@@ -198,7 +198,7 @@ func (e *Encoder) appendRow(dst []byte, document []byte, s *scratch) (_ []byte, 
 			dst, err = column.AppendText(dst, v, e.mode)
 		}
 		if err != nil {
-			return dst, 0, inColumn(err, column)
+			return dst, 0, doc.InField(err, column.Path.String())
 		}
 		if !e.dialect.Literal && (!e.isPlain(dst[start:], v.Type) || column.Tagged || column.Type == schema.JSON) {
 			var added int
@@ -227,13 +227,6 @@ func (e *Encoder) isPlain(text []byte, t doc.Type) bool {
 		return e.plainTypes>>t&1 != 0 && (t != doc.TypeDate || isDigit(text[0])) // a distant year has a sign
 	}
 	return len(text) > 0 && !e.isWaryStart[text[0]] && !e.hasMark(text)
-}
-
-func inColumn(err error, column *schema.Column) error {
-	if flaw, ok := errors.AsType[*doc.Flaw](err); ok {
-		return flaw.InField([]byte(column.Path.String()))
-	}
-	return err
 }
 
 // escape puts an apostrophe before dst[start:] if that needs one, and counts it.

@@ -56,8 +56,8 @@ type assembler struct {
 	flaw  *doc.Flaw
 	err   error
 
-	text, parsed []byte
-	keys         [][]byte
+	text []byte
+	keys [][]byte
 }
 
 // appendRow appends a document or, with a flaw, the row as text.
@@ -210,15 +210,12 @@ func (a *assembler) appendMap(dst []byte, n *node, repetition level) []byte {
 
 // appendJSON appends the value that a cell spells. A flawed row keeps the cell's text.
 func (a *assembler) appendJSON(dst []byte, n *node, cell []byte) ([]byte, doc.Type) {
-	v, err := a.parseJSON(cell, n.jsonMode)
-	if err != nil && n.jsonMode != extjson.Plain { // one column of a lake's table may hold both spellings
-		v, err = a.parseJSON(cell, extjson.Plain)
-	}
+	v, err := extjson.ParseForeign(dst, cell, n.jsonMode) // one column of a lake's table may hold both spellings
 	if flaw, ok := errors.AsType[*doc.Flaw](err); ok {
 		a.reject(n, flaw.Reason)
 		return convertString(dst, cell)
 	}
-	return append(dst, v.Data...), v.Type
+	return v.Data, v.Type
 }
 
 // appendBSON appends the document that a cell holds. A flawed row keeps the cell's bytes.
@@ -228,19 +225,4 @@ func (a *assembler) appendBSON(dst []byte, n *node, cell []byte) ([]byte, doc.Ty
 		return convertBinary(dst, cell)
 	}
 	return append(dst, cell...), doc.TypeDocument
-}
-
-// parseJSON reads any JSON value as the one field of an object. An error is a *doc.Flaw.
-func (a *assembler) parseJSON(text []byte, mode extjson.Mode) (v doc.Value, err error) {
-	a.text = append(append(append(a.text[:0], `{"":`...), text...), '}')
-	if a.parsed, err = extjson.AppendBSON(a.parsed[:0], a.text, mode); err != nil {
-		return v, err
-	}
-	for _, field := range doc.Fields(a.parsed) {
-		if v.Type != 0 {
-			return v, &doc.Flaw{Reason: "the JSON goes on after its value"}
-		}
-		v = field
-	}
-	return v, nil
 }

@@ -48,7 +48,7 @@ type column struct {
 	err        error
 }
 
-// open starts on a chunk. SkipRows must follow.
+// open starts on a chunk. A call of skipRows must follow.
 func (c *column) open(place chunkPlace, w window) {
 	c.place, c.window, c.levelsLeft, c.pageLeft = place, w, place.Levels, 0
 	c.dictionary.count = 0

@@ -2,7 +2,6 @@ package parquet
 
 import (
 	"encoding/binary"
-	"errors"
 	"slices"
 
 	"dochaul/internal/doc"
@@ -191,12 +190,7 @@ func (b *branch) addList(array doc.Value, repetition level) error {
 }
 
 // locate puts a step before the path of an error that is a flaw.
-func locate(err error, step doc.Step) error {
-	if flaw, ok := errors.AsType[*doc.Flaw](err); ok {
-		return flaw.InField([]byte(step.Name))
-	}
-	return err
-}
+func locate(err error, step doc.Step) error { return doc.InField(err, step.Name) }
 
 var scalarAdders = map[schema.Type]func(*branch, doc.Value, level) error{
 	schema.Bool: (*branch).addVerbatim, schema.Int32: (*branch).addVerbatim, schema.Timestamp: (*branch).addVerbatim,

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 	"math/bits"
-	"strconv"
 	"time"
 
 	"dochaul/internal/doc"
@@ -104,14 +103,9 @@ func (b *branch) convertDouble(v doc.Value, repetition level) error {
 
 // convertFloat takes a number that a float holds, or prints as.
 func (b *branch) convertFloat(v doc.Value, repetition level) error {
-	f, err := schema.ToDouble(v)
-	if narrow := float64(float32(f)); err == nil && narrow != f && !math.IsNaN(f) {
-		if printed, _ := strconv.ParseFloat(strconv.FormatFloat(narrow, 'g', -1, 32), 64); printed != f {
-			err = schema.Unconvertible(v, "a float of 32 bits")
-		}
-	}
+	f, err := schema.ToFloat(v)
 	to := b.begin(repetition)
-	to.values = appendFloat(to.values, f)
+	to.values = appendFloat(to.values, float64(f))
 	return err
 }
 

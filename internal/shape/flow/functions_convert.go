@@ -10,6 +10,7 @@ import (
 	"dochaul/internal/doc"
 	"dochaul/internal/doc/extjson"
 	"dochaul/internal/expr/java"
+	"dochaul/internal/schema"
 )
 
 // The functions here are the user's own conversions. They cut what does not fit, and give null for what they cannot read.
@@ -66,8 +67,7 @@ func (e *env) toNumber(v value, k kind) value {
 	case k == doubleKind:
 		return double(e.float(v))
 	case k == floatKind: // as the double that prints the same
-		f, _ := strconv.ParseFloat(string(e.keep(strconv.AppendFloat(e.buf, float64(float32(e.float(v))), 'g', -1, 32))), 64)
-		return scalar(floatKind, double(f).n)
+		return scalar(floatKind, double(schema.WidenFloat(float32(e.float(v)))).n)
 	default:
 		if v = e.whole(v, roundDown); v.set && fits(v.n, k) {
 			return scalar(k, v.n)

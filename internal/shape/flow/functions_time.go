@@ -3,6 +3,7 @@ package flow
 import (
 	"time"
 
+	"dochaul/internal/expr/dotnet"
 	"dochaul/internal/expr/java"
 )
 
@@ -35,10 +36,10 @@ func init() {
 		"subMonths":        moved(-1, addMonths),
 		"lastDayOfMonth":   strict(1, 1, dateKind, func(e *env, a []value) value { return date(endOfMonth(e.time(a[0]), 0)) }),
 		"fromUTC": prepared(1, 2, 1, timestampKind, java.Zone, func(e *env, zone *time.Location, a []value) value {
-			return timestamp(java.SameClock(e.time(a[0]).In(zone), time.UTC))
+			return timestamp(dotnet.SameClock(e.time(a[0]).In(zone), time.UTC))
 		}),
 		"toUTC": prepared(1, 2, 1, timestampKind, java.Zone, func(e *env, zone *time.Location, a []value) value {
-			return timestamp(java.SameClock(e.time(a[0]), zone))
+			return timestamp(dotnet.SameClock(e.time(a[0]), zone))
 		}),
 	})
 }

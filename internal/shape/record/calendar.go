@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"dochaul/internal/expr/dotnet"
 	"dochaul/internal/expr/java"
 )
 
@@ -58,7 +59,7 @@ func (c *calendar) readDate(text []byte, format java.DatePattern) (time.Time, bo
 
 // fromClock returns the instant at which the zone's clocks show what those of UTC do at another.
 func (c *calendar) fromClock(millis int64) int64 {
-	return java.SameClock(time.UnixMilli(millis).UTC(), c.zone).UnixMilli()
+	return dotnet.SameClock(time.UnixMilli(millis).UTC(), c.zone).UnixMilli()
 }
 
 // toClock undoes fromClock.

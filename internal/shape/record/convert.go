@@ -179,13 +179,8 @@ func (c *converter) parse(v value, mode extjson.Mode) (doc.Value, error) {
 	if v.isNested() {
 		return v.nested(), nil
 	}
-	json := c.keep(append(append(append(c.made, `{"v":`...), v.data...), '}'))
-	bson, err := extjson.AppendBSON(c.made, json, mode)
-	if err == nil && v.kind == kindString {
-		object := c.keep(bson)
-		if parsed, _ := doc.Lookup(object, "v"); len(object) == len("size\x00v\x00")+len(parsed.Data)+1 {
-			return parsed, nil
-		}
+	if parsed, err := extjson.ParseValue(c.made, v.data, mode); err == nil && v.kind == kindString {
+		return doc.Value{Type: parsed.Type, Data: c.keep(parsed.Data)}, nil
 	}
 	return doc.Value{}, c.unfit(v, "one JSON value")
 }

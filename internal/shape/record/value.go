@@ -105,7 +105,7 @@ func (c *converter) valueOf(v doc.Value) (value, error) {
 	case doc.TypeArray:
 		return value{kind: kindArray, data: v.Data}, nil
 	case doc.TypeBinary:
-		if subtype, data := v.Binary(); subtype != doc.SubtypeUUID || len(data) != 16 {
+		if _, data := v.Binary(); !v.IsUUID() {
 			return value{kind: kindBytes, data: data}, nil
 		}
 	}

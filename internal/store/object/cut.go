@@ -194,7 +194,7 @@ func (c *content) checkParts(ctx context.Context, tokens []string) error {
 		held, err = c.draft.store.bucket.Parts(ctx, c.upload)
 		return err
 	})
-	if unlessMissing(err) != nil && !errors.Is(err, store.ErrDraftLost) {
+	if store.UnlessMissing(err) != nil && !errors.Is(err, store.ErrDraftLost) {
 		return err
 	}
 	slices.Sort(held)

@@ -84,10 +84,3 @@ func plain(err error) error {
 
 // mayPass reports whether another try may get past a plain error.
 func mayPass(err error) bool { return errors.As(err, new(connectionError)) || errors.Is(err, ErrBusy) }
-
-func unlessMissing(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
-}

@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"dochaul/internal/fault"
 	"dochaul/internal/store"
 )
@@ -90,23 +88,18 @@ func (s *objectStore) discard(ctx context.Context, prefix string, rivalled bool)
 		}
 		return s.discard(ctx, prefix, rivalled)
 	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cap(recordSlots))
-	for _, key := range keys {
-		group.Go(fault.Guard(func() error {
-			if strings.Contains(key[len(prefix)-1:], "."+noteInfix) {
-				upload, err := s.readNote(ctx, key)
-				if err != nil || rivalled && upload.ID == "" {
-					return unlessMissing(err)
-				}
-				if err := s.retry(ctx, briefly, func() error { return s.abort(ctx, upload) }); unlessMissing(err) != nil {
-					return err
-				}
+	return fault.Each(ctx, cap(recordSlots), keys, func(ctx context.Context, _ int, key string) error {
+		if strings.Contains(key[len(prefix)-1:], "."+noteInfix) {
+			upload, err := s.readNote(ctx, key)
+			if err != nil || rivalled && upload.ID == "" {
+				return store.UnlessMissing(err)
 			}
-			return s.delete(ctx, key)
-		}))
-	}
-	return group.Wait()
+			if err := s.retry(ctx, briefly, func() error { return s.abort(ctx, upload) }); store.UnlessMissing(err) != nil {
+				return err
+			}
+		}
+		return s.delete(ctx, key)
+	})
 }
 
 func (s *objectStore) readNote(ctx context.Context, key string) (upload Upload, _ error) {
@@ -127,5 +120,5 @@ func (s *objectStore) abort(ctx context.Context, upload Upload) error {
 	if errors.Is(err, store.ErrDraftLost) || upload.ID == "" && !mayPass(err) {
 		return nil
 	}
-	return unlessMissing(err)
+	return store.UnlessMissing(err)
 }

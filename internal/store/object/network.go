@@ -3,7 +3,6 @@ package object
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"time"
@@ -25,9 +24,9 @@ var (
 // patience. A service that has never answered is more likely misnamed than down,
 // so it gets little patience and its errors are not transient.
 func (s *objectStore) retry(ctx context.Context, patience time.Duration, try func() error) error {
-	const firstBackoff, maxBackoff = 20 * time.Millisecond, 4 * time.Second
+	backoff := fault.Backoff{First: 20 * time.Millisecond, Longest: 4 * time.Second}
 	var firstFailure time.Time
-	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+	for {
 		err := plain(try())
 		if !errors.As(err, new(connectionError)) {
 			s.answered.Store(true)
@@ -44,7 +43,7 @@ func (s *objectStore) retry(ctx context.Context, patience time.Duration, try fun
 		case time.Since(firstFailure) > patience:
 			return fault.Transient(err, 0)
 		}
-		if err := fault.Sleep(ctx, backoff/2+rand.N(backoff/2)); err != nil {
+		if err := backoff.Wait(ctx, 0); err != nil {
 			return err
 		}
 	}

@@ -74,7 +74,7 @@ func (s *objectStore) Fetch(ctx context.Context, name string) (content []byte, t
 		return nil
 	})
 	if err != nil {
-		return nil, store.Absent, s.explain("read", key, unlessMissing(err))
+		return nil, store.Absent, s.explain("read", key, store.UnlessMissing(err))
 	}
 	return content, tag, nil
 }

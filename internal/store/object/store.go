@@ -96,11 +96,11 @@ func (s *objectStore) head(ctx context.Context, key string) (found Object, err e
 		found, err = s.bucket.Head(ctx, key)
 		return err
 	})
-	return found, unlessMissing(err)
+	return found, store.UnlessMissing(err)
 }
 
 func (s *objectStore) delete(ctx context.Context, key string) error {
-	return unlessMissing(s.retry(ctx, briefly, func() error { return s.bucket.Delete(ctx, key) }))
+	return store.UnlessMissing(s.retry(ctx, briefly, func() error { return s.bucket.Delete(ctx, key) }))
 }
 
 // list goes through all pages. Nothing follows an error.

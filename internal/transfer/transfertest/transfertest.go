@@ -72,7 +72,7 @@ func (r *Run) Attempt(ctx context.Context, spec transfer.Spec, limits transfer.L
 	case connector.TransactionalTarget:
 		spec.Target = transactional{mortal{target, p}, target}
 	}
-	c, err := transfer.New(limits, func(error) {}).Add(ctx, spec, r.Checkpoint())
+	c, err := transfer.New(limits, nil).Add(ctx, spec, r.Checkpoint())
 	if err != nil {
 		return err
 	}

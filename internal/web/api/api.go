@@ -65,8 +65,8 @@ func endpoints(s *service.Service) map[string]endpoint {
 			return paged(func(r *http.Request, page service.Page) (any, error) { return s.Rejects(r.Context(), id, page) })(r)
 		}),
 		"POST /api/runs/{id}/cancel": ofRun(func(r *http.Request, id int64) (any, error) { return s.Cancel(r.Context(), id) }),
-		"POST /api/runs/{id}/resume": again(s.ResumeWith),
-		"POST /api/runs/{id}/rerun":  again(s.RerunWith),
+		"POST /api/runs/{id}/resume": again(s.Resume),
+		"POST /api/runs/{id}/rerun":  again(s.Rerun),
 	}
 }
 

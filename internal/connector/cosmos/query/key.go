@@ -12,16 +12,13 @@ import (
 
 // A reader parses JSON values of any type, each valid until the next.
 type reader struct {
-	json, bson []byte
+	bson []byte
 }
 
-func (r *reader) read(text []byte) (_ doc.Value, err error) {
-	r.json = append(append(append(r.json[:0], `{"item":`...), text...), '}')
-	if r.bson, err = extjson.AppendBSON(r.bson[:0], r.json, extjson.Plain); err != nil {
-		return doc.Value{}, err
-	}
-	v, _ := doc.Lookup(r.bson, "item")
-	return v, nil
+func (r *reader) read(text []byte) (doc.Value, error) {
+	v, err := extjson.ParseValue(r.bson[:0], text, extjson.Plain)
+	r.bson = v.Data
+	return v, err
 }
 
 // A key starts with one of these, which are in Cosmos DB's order of types.

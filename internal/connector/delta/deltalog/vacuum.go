@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"dochaul/internal/fault"
 	"dochaul/internal/store"
 )
@@ -61,12 +59,7 @@ func (t *Table) Vacuum(ctx context.Context, own string) (int, error) {
 		stray := (strings.HasPrefix(name, own) || isVectorName(name)) && time.Since(file.Modified) > strayGrace && file.Modified.Before(cutoff.Add(-briefly))
 		return need || !file.Modified.Before(cutoff) || !known && !stray
 	})
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(16)
-	for _, file := range unwanted {
-		group.Go(fault.Guard(func() error { return t.store.Remove(ctx, file.Path) }))
-	}
-	if err := group.Wait(); err != nil {
+	if err := fault.Each(ctx, 16, unwanted, func(ctx context.Context, _ int, file store.File) error { return t.store.Remove(ctx, file.Path) }); err != nil {
 		return 0, err
 	}
 	return len(unwanted), nil

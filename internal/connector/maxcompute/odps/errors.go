@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"slices"
@@ -145,15 +144,15 @@ const (
 
 // persist repeats a try that fails transiently. The engine has no retries for much of what calls it, such as sending a block.
 func persist(ctx context.Context, try func() error) error {
-	began := time.Now()
-	for backoff := 50 * time.Millisecond; ; backoff = min(2*backoff, 5*time.Second) {
+	began, backoff := time.Now(), fault.Backoff{First: 50 * time.Millisecond, Longest: 5 * time.Second}
+	for {
 		err := try()
 		wait, transient := fault.IsTransient(err)
 		if waited := time.Since(began); !transient || waited > throttledPatience || waited > patience && !isThrottled(err) {
 			return err
 		}
-		if fault.Sleep(ctx, max(wait, backoff/2+rand.N(backoff/2))) != nil {
-			return fmt.Errorf("%w after: %w", ctx.Err(), err)
+		if backoff.Wait(ctx, wait) != nil {
+			return fault.Interrupted(ctx, err)
 		}
 	}
 }

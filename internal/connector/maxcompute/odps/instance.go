@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"encoding/xml"
@@ -16,6 +15,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/google/uuid"
 
 	"dochaul/internal/fault"
 )
@@ -84,9 +85,7 @@ func (r *request) setXML(value any) {
 // submit also returns how the instance has ended, if the service says so at once.
 func (c *Client) submit(ctx context.Context, s Statement) (instance string, finished instanceReply, err error) {
 	type property struct{ Name, Value string }
-	id := make([]byte, 16)
-	_, _ = rand.Read(id)
-	properties := []property{{"type", "sql"}, {"uuid", fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])}}
+	properties := []property{{"type", "sql"}, {"uuid", uuid.NewString()}}
 	if len(s.Settings) > 0 {
 		settings, _ := json.Marshal(s.Settings)
 		properties = append(properties, property{"settings", string(settings)})
