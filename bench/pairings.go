@@ -1,5 +1,7 @@
 package main
 
+import "slices"
+
 // A store is a medium that is paired both ways with MongoDB and with JSON lines.
 type store struct {
 	name string
@@ -24,6 +26,9 @@ var stores = []store{
 	{"azure", azureBlob, true, smallMemory},
 }
 
+// everyShape leaves out only the workloads of many collections.
+var everyShape = append(slices.Clip(general), "tiny")
+
 // pairingRows has four for each store: NAME and from-NAME with MongoDB, and jsonl-NAME and NAME-jsonl.
 // Where copyRows has one with a peer, that takes its workloads.
 func pairingRows() (all []*row) {
@@ -33,10 +38,10 @@ func pairingRows() (all []*row) {
 			documents, lines = rebuiltCollection, jsonValues
 		}
 		all = append(all,
-			pairing(s.name, collection, s.medium, s.memory, general...),
-			pairing("from-"+s.name, s.medium, documents, s.memory, general...),
-			pairing("jsonl-"+s.name, jsonFile, s.medium, s.memory, general...),
-			pairing(s.name+"-jsonl", s.medium, lines, s.memory, general...),
+			pairing(s.name, collection, s.medium, s.memory, everyShape...),
+			pairing("from-"+s.name, s.medium, documents, s.memory, everyShape...),
+			pairing("jsonl-"+s.name, jsonFile, s.medium, s.memory, everyShape...),
+			pairing(s.name+"-jsonl", s.medium, lines, s.memory, everyShape...),
 		)
 	}
 	return append(all, pairing("mysql-insert", collection, mysqlInserts, smallMemory, "orders", "flat"))

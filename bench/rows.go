@@ -109,9 +109,14 @@ var copyRows = []*row{
 		must: []aim{timesPeer(2), smallMemory}, goal: []aim{nearFloor, lessCPU(5)},
 	},
 	{
+		name: "database-jsonl", workloads: []string{"many"}, from: database, to: jsonFiles,
+		own: "dochaul copy {from} {to}/{object}.jsonl", peer: "bash scripts/export_each.sh {mongo} {address} 500",
+		must: []aim{withinFloor(2), smallMemory},
+	},
+	{
 		name: "for-each", workloads: []string{"crumbs"}, from: database, to: jsonFiles, noFloor: true,
 		own:  "dochaul run scripts/for_each.yaml --quiet --connection mongo={mongo} --connection out={address}",
-		peer: "bash scripts/export_each.sh {mongo} {address}",
+		peer: "bash scripts/export_each.sh {mongo} {address} 200",
 		must: []aim{timesPeer(5), smallMemory}, goal: []aim{timesPeer(10)},
 	},
 	{

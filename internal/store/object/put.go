@@ -3,7 +3,6 @@ package object
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -87,18 +86,20 @@ func (s *objectStore) put(ctx context.Context, patience time.Duration, key strin
 	return tag, err
 }
 
-// probe checks, with an unused key beside name, that the service refuses to create an object
-// twice, and perhaps to replace it given a wrong tag. Some imitations of S3 do not.
+// probe checks, with a hidden key beside name, that the service refuses to create an object
+// twice, and perhaps to replace it given a wrong tag. Some imitations of S3 do not. All processes use that
+// one key, so the next removes what a killed one has left. Another's removal can let a write pass, hence the many tries.
 func (s *objectStore) probe(ctx context.Context, patience time.Duration, name string, matching bool) error {
 	if !s.bucket.Conditional() {
 		return fault.Refuse("the service takes no conditions on writes, so one writer could overwrite another's work: choose another store")
 	}
-	const wrongTag = "00000000000000000000000000000000"
-	key := s.key(path.Join(path.Dir(name), ".dochaul-probe-"+rand.Text()))
+	const wrongTag, tries = "00000000000000000000000000000000", 20
+	key := s.key(path.Join(path.Dir(name), ".dochaul-probe"))
 	defer func() { _ = s.delete(ctx, key) }() // a writer need not have the right
-	refuses := func(header string, tries ...store.Tag) error {
-		for _, over := range tries {
-			if _, err := s.put(ctx, patience, key, []byte("probe"), over); errors.Is(err, store.ErrConflict) {
+	refuses := func(header string, over store.Tag) error {
+		for range tries {
+			_, err := s.put(ctx, patience, key, []byte("probe"), over)
+			if errors.Is(err, store.ErrConflict) || over == wrongTag && errors.Is(err, fs.ErrNotExist) {
 				return nil
 			} else if err != nil {
 				return err
@@ -106,7 +107,7 @@ func (s *objectStore) probe(ctx context.Context, patience time.Duration, name st
 		}
 		return fault.Refuse("the service ignores %s, so one writer could overwrite another's work: upgrade it, or choose another store", header)
 	}
-	if err := refuses("If-None-Match", store.Absent, store.Absent); err != nil {
+	if err := refuses("If-None-Match", store.Absent); err != nil {
 		return err
 	}
 	if s.exclusive.Store(true); !matching {

@@ -57,3 +57,11 @@ func TestSwapRefusesAServiceThatIgnoresIfMatch(t *testing.T) {
 		t.Errorf("got %v, and the service holds %v", err, bucket.keys)
 	}
 }
+
+func TestTheNextProbeRemovesThatOfAKilledProcess(t *testing.T) {
+	objectStores(t, func(t *testing.T, p place) {
+		p.put([]byte("probe"), ".dochaul-probe")
+		must(t, p.again().Put(t.Context(), "a", []byte("a"), store.Absent))
+		p.wantOnly("a")
+	})
+}
