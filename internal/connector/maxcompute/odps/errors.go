@@ -144,10 +144,14 @@ const (
 
 // persist repeats a try that fails transiently. The engine has no retries for much of what calls it, such as sending a block.
 func persist(ctx context.Context, try func() error) error {
-	began, backoff := time.Now(), fault.Backoff{First: 50 * time.Millisecond, Longest: 5 * time.Second}
+	var began time.Time // with the first failure, which may itself be a long silence
+	backoff := fault.Backoff{First: 50 * time.Millisecond, Longest: 5 * time.Second}
 	for {
 		err := try()
 		wait, transient := fault.IsTransient(err)
+		if began.IsZero() {
+			began = time.Now()
+		}
 		if waited := time.Since(began); !transient || waited > throttledPatience || waited > patience && !isThrottled(err) {
 			return err
 		}

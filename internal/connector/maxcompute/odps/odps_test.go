@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 	"time"
 
 	"github.com/klauspost/compress/snappy"
@@ -233,4 +234,20 @@ func TestDownloadThatStallsBreaksOff(t *testing.T) {
 	if _, transient := fault.IsTransient(rows.Err()); !transient || !strings.Contains(rows.Err().Error(), "nothing came") {
 		t.Errorf("got %v, want a stall that is worth another try", rows.Err())
 	}
+}
+
+func TestASilenceAsLongAsThePatienceIsRetried(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tries := 0
+		err := persist(t.Context(), func() error {
+			if tries++; tries > 1 {
+				return nil
+			}
+			time.Sleep(patience + time.Second)
+			return fault.Transient(errors.New("no answer"), 0)
+		})
+		if err != nil {
+			t.Error(err)
+		}
+	})
 }
