@@ -23,7 +23,7 @@ var (
 	}
 	mysql = &sqlServer{
 		launch: sqltest.StartMySQL,
-		setup:  []string{"SET GLOBAL local_infile = ON"}, // for every contestant
+		setup:  []string{"SET GLOBAL local_infile = ON", "SET GLOBAL innodb_strict_mode = OFF"}, // for every contestant
 		flush:  flushMySQL,
 	}
 	sqlite = new(sqliteFiles)

@@ -19,6 +19,10 @@ func LoadData(ctx context.Context, model Table) (load Load, err error) {
 	if err := model.DB.QueryRowContext(ctx, "SHOW CREATE TABLE "+model.Name).Scan(new(string), &load.Definition); err != nil {
 		return load, err
 	}
+	charset := "utf8mb4"
+	if strings.Contains(load.Definition, "blob") { // a column of JSON would refuse this one
+		charset = "binary"
+	}
 	var lines [][]byte
 	err = EachRow(ctx, model.DB, model.inKeyOrder(), func(_ []string, cells []sql.NullString) {
 		lines = append(lines, tabbedLine(cells))
@@ -28,7 +32,7 @@ func LoadData(ctx context.Context, model Table) (load Load, err error) {
 			name := strconv.Itoa(first)
 			mysql.RegisterReaderHandler(name, func() io.Reader { return concatenated(share) })
 			defer mysql.DeregisterReaderHandler(name)
-			_, err := to.DB.ExecContext(ctx, fmt.Sprintf("LOAD DATA LOCAL INFILE 'Reader::%s' INTO TABLE %s CHARACTER SET utf8mb4", name, to.Name))
+			_, err := to.DB.ExecContext(ctx, fmt.Sprintf("LOAD DATA LOCAL INFILE 'Reader::%s' INTO TABLE %s CHARACTER SET %s", name, to.Name, charset))
 			return err
 		})
 	}
