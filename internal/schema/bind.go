@@ -31,19 +31,32 @@ type slot struct {
 	alwaysFit uint32
 
 	fields   []*slot
-	byName   map[string]int
+	index    fieldIndex
 	elements []*slot
 }
 
 // NewBinder returns a binder for the columns of a table, or the fields of a struct.
 func NewBinder(columns []*Column) *Binder {
-	b := new(Binder)
+	b, named := new(Binder), map[*slot]map[string]*slot{}
 	for i, c := range columns {
 		s := &b.root
 		for _, step := range c.Path {
-			s = s.child(step)
+			if step.Index {
+				s = s.element(step.Name)
+				continue
+			}
+			if named[s] == nil {
+				named[s] = map[string]*slot{}
+			}
+			if named[s][step.Name] == nil {
+				named[s][step.Name] = s.addField(step.Name)
+			}
+			s = named[s][step.Name]
 		}
 		s.column, s.cell, s.alwaysFit = c, i, c.alwaysFit()
+	}
+	for s := range named {
+		s.index = newFieldIndex(s.fields)
 	}
 	return b
 }
@@ -64,48 +77,36 @@ func (c *Column) alwaysFit() (types uint32) {
 	return types
 }
 
-func newFieldSlot(name string) *slot {
-	s := &slot{name: name}
+func (s *slot) addField(name string) *slot {
+	field := &slot{name: name}
 	for _, c := range []byte(name + "\x00") {
-		s.shortName = s.shortName>>8 | uint64(c)<<56
+		field.shortName = field.shortName>>8 | uint64(c)<<56
 	}
-	return s
+	s.fields = append(s.fields, field)
+	return field
 }
 
-func (s *slot) child(step doc.Step) *slot {
-	if step.Index {
-		i, _ := strconv.Atoi(step.Name)
-		for len(s.elements) <= i {
-			s.elements = append(s.elements, new(slot))
-		}
-		return s.elements[i]
+func (s *slot) element(position string) *slot {
+	i, _ := strconv.Atoi(position)
+	for len(s.elements) <= i {
+		s.elements = append(s.elements, new(slot))
 	}
-	if _, known := s.byName[step.Name]; !known {
-		if s.byName == nil {
-			s.byName = map[string]int{}
-		}
-		s.byName[step.Name] = len(s.fields)
-		s.fields = append(s.fields, newFieldSlot(step.Name))
-	}
-	return s.fields[s.byName[step.Name]]
+	return s.elements[i]
 }
 
-// Bind sets cells, which has one for each column, to the values of a valid
-// document. A missing one is the zero Value. Each value fits its column, but
+// Bind sets a row to the values of a valid document. Each value fits its column, but
 // the contents of a Struct or List are left to the caller, who has Fits and
 // further binders. The error is ErrMisfit, or a *doc.Flaw if no table would do.
-func (b *Binder) Bind(cells []doc.Value, document []byte) error {
-	clear(cells)
-	return b.root.bindFields(cells, document)
+func (b *Binder) Bind(row *Row, document []byte) error {
+	row.Clear()
+	return b.root.bindFields(row, document)
 }
 
-func (s *slot) bindFields(cells []doc.Value, document []byte) error {
+func (s *slot) bindFields(row *Row, document []byte) error {
 	for next, rest := 0, document[4:]; len(rest) > 1; next++ {
 		if next >= len(s.fields) || !s.fields[next].isNameOf(rest) {
-			name := rest[1 : 1+bytes.IndexByte(rest[1:], 0)]
-			var known bool
-			if next, known = s.byName[string(name)]; !known {
-				if !utf8.Valid(name) {
+			if next = s.index.find(s.fields, rest); next < 0 {
+				if !utf8.Valid(rest[1 : 1+bytes.IndexByte(rest[1:], 0)]) {
 					return &doc.Flaw{Reason: "a field's name is not valid UTF-8"}
 				}
 				return ErrMisfit
@@ -120,9 +121,9 @@ func (s *slot) bindFields(cells []doc.Value, document []byte) error {
 			size = doc.Size(t, rest)
 		}
 		v := doc.Value{Type: t, Data: rest[:size:size]}
-		if rest = rest[size:]; field.alwaysFit>>t&1 != 0 && cells[field.cell].Type == 0 {
-			cells[field.cell] = v
-		} else if err := field.bind(cells, v); err != nil {
+		if rest = rest[size:]; field.alwaysFit>>t&1 != 0 && row.Cells[field.cell].Type == 0 {
+			row.Set(field.cell, v)
+		} else if err := field.bind(row, v); err != nil {
 			if flaw, ok := errors.AsType[*doc.Flaw](err); ok {
 				return flaw.InField([]byte(field.name))
 			}
@@ -141,7 +142,7 @@ func (s *slot) isNameOf(elements []byte) bool {
 	return end < len(elements) && elements[end] == 0 && string(elements[1:end]) == s.name
 }
 
-func (s *slot) bind(cells []doc.Value, v doc.Value) error {
+func (s *slot) bind(row *Row, v doc.Value) error {
 	switch {
 	case s.column != nil && s.column.Fits(v):
 	case v.Type == doc.TypeNull:
@@ -153,24 +154,24 @@ func (s *slot) bind(cells []doc.Value, v doc.Value) error {
 			return ErrMisfit
 		}
 	case v.Type == doc.TypeDocument:
-		return s.bindFields(cells, v.Data)
+		return s.bindFields(row, v.Data)
 	default:
-		return s.bindElements(cells, v.Data)
+		return s.bindElements(row, v.Data)
 	}
-	if cells[s.cell].Type != 0 {
+	if row.Cells[s.cell].Type != 0 {
 		return &doc.Flaw{Reason: "the field occurs twice, and a row has room for one"}
 	}
-	cells[s.cell] = v
+	row.Set(s.cell, v)
 	return nil
 }
 
-func (s *slot) bindElements(cells []doc.Value, array []byte) error {
+func (s *slot) bindElements(row *Row, array []byte) error {
 	i := 0
 	for _, v := range doc.Fields(array) {
 		if i >= len(s.elements) || v.Type == doc.TypeNull {
 			return ErrMisfit
 		}
-		if err := s.elements[i].bind(cells, v); err != nil {
+		if err := s.elements[i].bind(row, v); err != nil {
 			if flaw, ok := errors.AsType[*doc.Flaw](err); ok {
 				return flaw.InElement(i)
 			}

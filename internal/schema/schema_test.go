@@ -155,7 +155,7 @@ func TestFirstKeyAfterOnlyNullsIsAMisfit(t *testing.T) {
 
 func TestRepeatedFieldIsAFlawNotAMisfit(t *testing.T) {
 	table := tableOf(t, observe(t, flat, `{a: {b: 1}}`), flat, nil)
-	err := schema.NewBinder(table.Columns).Bind(make([]doc.Value, 1), parse(t, `{a: {b: 1, b: 2}}`))
+	err := schema.NewBinder(table.Columns).Bind(schema.NewRow(1), parse(t, `{a: {b: 1, b: 2}}`))
 	if flaw, ok := errors.AsType[*doc.Flaw](err); !ok || flaw.Path != "a.b" {
 		t.Errorf("got %v", err)
 	}
@@ -185,9 +185,9 @@ func randomValue(r *rand.Rand, palette []string, depth int, isDocument bool) str
 
 // bindAll binds a document at every level, as an encoder does.
 func bindAll(columns []*schema.Column, document []byte) error {
-	cells := make([]doc.Value, len(columns))
-	err := schema.NewBinder(columns).Bind(cells, document)
-	for i, cell := range cells {
+	row := schema.NewRow(len(columns))
+	err := schema.NewBinder(columns).Bind(row, document)
+	for i, cell := range row.Cells {
 		err = errors.Join(err, bindInside(columns[i], cell))
 	}
 	return err

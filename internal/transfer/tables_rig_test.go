@@ -161,13 +161,13 @@ func (t *tableTarget) Abort(_ context.Context, load connector.Load) error {
 func (t *tableTarget) pack(rows, batch *doc.Batch, refused ...string) (refusals []connector.Refusal, err error) {
 	rows.Reset(doc.JSON)
 	columns := t.written.table.Columns
-	binder, cells := schema.NewBinder(columns), make([]doc.Value, len(columns))
+	binder, bound := schema.NewBinder(columns), schema.NewRow(len(columns))
 	for i, entry := range batch.Entries {
-		if err := binder.Bind(cells, batch.Doc(i)); err != nil {
+		if err := binder.Bind(bound, batch.Doc(i)); err != nil {
 			return nil, err
 		}
 		var row []string
-		for j, cell := range cells {
+		for j, cell := range bound.Cells {
 			if !cell.IsNull() {
 				text, _ := columns[j].AppendText([]byte(columns[j].Name+"="), cell, extjson.Lossless)
 				row = append(row, string(text))

@@ -14,8 +14,9 @@ import (
 // An encoder turns documents into rows. An error is a *doc.Flaw, or schema.ErrMisfit.
 type encoder struct {
 	*layout
-	out odps.Encoder
-	// cells are those of the row, and then of the structs that are being written.
+	out   odps.Encoder
+	bound *schema.Row
+	// cells are those of the lists and structs that are being written.
 	cells []doc.Value
 	// partition is that of the row.
 	partition []byte
@@ -25,9 +26,11 @@ type encoder struct {
 // row adds the cells of a document, and leaves it to the caller to end or drop them.
 func (e *encoder) row(document []byte) error {
 	own := len(e.columns) + len(e.levels)
-	e.cells = e.cells[:0]
-	cells := e.push(own + len(e.aliases))
-	if err := e.binder.Bind(cells, document); err != nil {
+	if e.bound == nil {
+		e.bound = schema.NewRow(own + len(e.aliases))
+	}
+	cells := e.bound.Cells
+	if err := e.binder.Bind(e.bound, document); err != nil {
 		return err
 	}
 	for i, place := range e.aliases {
@@ -35,7 +38,7 @@ func (e *encoder) row(document []byte) error {
 			if !cells[place].IsNull() {
 				return &doc.Flaw{Reason: "two fields differ only in letter case, and the table has one column for them; rename one with --map"}
 			}
-			cells[place] = v
+			e.bound.Set(place, v)
 		}
 	}
 	for i, c := range e.columns {

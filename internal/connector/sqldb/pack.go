@@ -16,13 +16,13 @@ type packer struct {
 	*layout
 	encoder
 	target *target
-	values []doc.Value
+	row    *schema.Row
 	// fed says for each column whether a document has had its field. It is nil for a table of ours.
 	fed []bool
 }
 
 func (t *target) newPacker(l *layout) packer {
-	p := packer{layout: l, encoder: t.newEncoder(), target: t, values: make([]doc.Value, len(l.columns))}
+	p := packer{layout: l, encoder: t.newEncoder(), target: t, row: schema.NewRow(len(l.columns))}
 	if l.binder == nil {
 		p.fed = make([]bool, len(l.columns))
 	}
@@ -80,7 +80,7 @@ func (p *packer) appendRow(dst, document []byte, number int) ([]byte, error) {
 	start, given := len(dst), 0
 	dst = append(dst, make([]byte, p.optionals)...)
 	for i, c := range p.columns {
-		v, place := p.values[i], p.places[i]
+		v, place := p.row.Cells[i], p.places[i]
 		if v.IsNull() || c.origin == originComputed {
 			omit, flaw := p.withoutValue(c, place, v)
 			if flaw != nil {
@@ -170,12 +170,12 @@ func (p *packer) withoutValue(c *column, place place, v doc.Value) (omit bool, f
 	return false, nil
 }
 
-// bind sets values to those of a document.
+// bind sets the row to the values of a document.
 func (p *packer) bind(document []byte) error {
 	if p.binder != nil {
-		return p.binder.Bind(p.values, document)
+		return p.binder.Bind(p.row, document)
 	}
-	clear(p.values)
+	p.row.Clear()
 	for name, v := range doc.Fields(document) {
 		switch i := p.finder.find(name); {
 		case i < 0 && p.partial, i < 0 && p.target.logs() && isLogDetail(name):
@@ -183,12 +183,13 @@ func (p *packer) bind(document []byte) error {
 			return p.target.lacksOpColumn()
 		case i < 0:
 			return (&doc.Flaw{Reason: "the table has no column for it; add one, or use --drop or --map"}).InField(name)
-		case p.values[i].Type != 0:
+		case p.row.Cells[i].Type != 0:
 			return (&doc.Flaw{Reason: fmt.Sprintf("another field already fills the column %q", p.columns[i].name)}).InField(name)
 		case !p.partial && p.columns[i].logical != nil && !p.columns[i].logical.Fits(v):
 			return (&doc.Flaw{Reason: "its column was made for values of another type, and a table that was altered is not widened"}).InField(name)
 		default:
-			p.values[i], p.fed[i] = v, true
+			p.row.Set(i, v)
+			p.fed[i] = true
 		}
 	}
 	return nil

@@ -28,6 +28,8 @@ type Encoder struct {
 	binder   *schema.Binder
 	header   []byte
 	lineEnd  Mark
+	// nulls has a cell without a value, and its delimiter, for each column.
+	nulls string
 	// quoteBytes is the dialect's Quote.
 	quoteBytes []byte
 	// quoteText puts all text in quotes.
@@ -52,7 +54,7 @@ const (
 
 // scratch is the memory that the rows of one batch share.
 type scratch struct {
-	cells  []doc.Value
+	row    *schema.Row
 	number numeral
 	text   []byte
 }
@@ -70,6 +72,7 @@ func NewEncoder(table *schema.Table, options Options, mode extjson.Mode) (*Encod
 		return nil, fault.Refuse("--delimiter none writes one column, and there are %d; choose one with --map", len(e.columns))
 	}
 	marks := e.dialect.marks() + string(e.dialect.Escape)
+	e.nulls = strings.Repeat(options.Null+string(e.dialect.Delimiter), len(e.columns))
 	e.terse, e.quoteBytes = e.dialect.terse(), []byte(e.dialect.Quote)
 	e.lineEnd, e.quoteText = options.lineEnd(), options.QuoteText == Always || options.QuoteText == "" && options.Rules == DataFactory
 	if len(e.columns) == 1 && !e.dialect.Literal { // a reader would take any of these for the delimiter
@@ -138,6 +141,14 @@ func (e *Encoder) endCell(dst []byte) []byte {
 	return append(dst, e.dialect.Delimiter...)
 }
 
+// appendNulls appends so many cells without a value.
+func (e *Encoder) appendNulls(dst []byte, count int) []byte {
+	if count == 0 {
+		return dst
+	}
+	return append(dst, e.nulls[:count*(len(e.options.Null)+len(e.dialect.Delimiter))]...)
+}
+
 // endLine turns the delimiter after the last cell into a line end.
 func (e *Encoder) endLine(dst []byte) []byte {
 	return append(dst[:len(dst)-len(e.dialect.Delimiter)], e.lineEnd...)
@@ -147,7 +158,7 @@ func (e *Encoder) endLine(dst []byte) []byte {
 // an apostrophe. It passes to reject each document that no row can hold. The
 // error is schema.ErrMisfit if one needs a wider table.
 func (e *Encoder) Seal(dst []byte, batch *doc.Batch, reject func(index int, flaw doc.Flaw)) (out []byte, escaped int, err error) {
-	s, encoder := &scratch{cells: make([]doc.Value, len(e.columns))}, e.encoding.NewEncoder()
+	s, encoder := &scratch{row: schema.NewRow(len(e.columns))}, e.encoding.NewEncoder()
 	out = slices.Grow(dst, len(batch.Data))
 	for i := range batch.Entries {
 		var count int
@@ -181,17 +192,17 @@ func (e *Encoder) appendRow(dst []byte, document []byte, s *scratch) (_ []byte, 
 		}
 		return dst, 0, err
 	}
-	if err := e.binder.Bind(s.cells, document); err != nil {
+	if err := e.binder.Bind(s.row, document); err != nil {
 		return dst, 0, err
 	}
-	rowStart := len(dst)
-	for i, v := range s.cells {
-		start := len(dst)
+	rowStart, next := len(dst), 0
+	for i := range s.row.Filled() {
+		v, column := s.row.Cells[i], e.columns[i]
 		if v.IsNull() {
-			dst = e.endCell(append(dst, e.options.Null...))
 			continue
 		}
-		column := e.columns[i]
+		dst, next = e.appendNulls(dst, i-next), i+1
+		start := len(dst)
 		if e.dialect.Literal {
 			dst, err = e.appendLiteral(dst, v)
 		} else {
@@ -209,13 +220,14 @@ func (e *Encoder) appendRow(dst []byte, document []byte, s *scratch) (_ []byte, 
 		}
 		dst = e.endCell(dst)
 	}
+	dst = e.appendNulls(dst, len(e.columns)-next)
 	switch size, delimiter := len(dst)-rowStart, len(e.dialect.Delimiter); {
 	case size > maxRowSize:
 		return dst, 0, doc.TooLarge("CSV")
 	case e.dialect.Literal && size > delimiter:
-	case size == len(s.cells)*delimiter && e.dialect.Bare:
+	case size == len(e.columns)*delimiter && e.dialect.Bare:
 		return dst, 0, &doc.Flaw{Reason: "the row would be an empty line, which readers skip; give --null or a --quote"}
-	case size == len(s.cells)*delimiter: // readers skip a row with nothing in it
+	case size == len(e.columns)*delimiter: // readers skip a row with nothing in it
 		dst = slices.Insert(dst, rowStart, []byte(e.dialect.Quote+e.dialect.Quote)...)
 	}
 	return e.endLine(dst), escaped, nil

@@ -23,12 +23,16 @@ const (
 	pastEnd level = math.MaxUint16
 )
 
+type levels struct{ definition, repetition level }
+
 // A column streams the levels and values of one leaf, a page at a time.
 type column struct {
-	// definition and repetition are the levels that come next.
-	definition, repetition       level
+	// levels are those that come next.
+	levels
 	maxDefinition, maxRepetition level
-	// pageLeft and levelsLeft count those that follow, in the page and in later pages.
+	// ahead[next:decoded] follow them. PageLeft and levelsLeft count the rest, in the page and in later pages.
+	next, decoded            uint8
+	ahead                    [64]levels
 	pageLeft                 int
 	levelsLeft               int64
 	definitions, repetitions hybrid
@@ -51,7 +55,7 @@ type column struct {
 // open starts on a chunk. A call of skipRows must follow.
 func (c *column) open(place chunkPlace, w window) {
 	c.place, c.window, c.levelsLeft, c.pageLeft = place, w, place.Levels, 0
-	c.dictionary.count = 0
+	c.next, c.decoded, c.dictionary.count = 0, 0, 0
 }
 
 // skipRows takes a column that was just opened to a row of its chunk.
@@ -86,14 +90,29 @@ func (c *column) value(repetition level) (_ []byte, ok bool) {
 // advance moves to the next levels. It may overwrite the last value. An error
 // ends the column, and shows when the rows ask for more.
 func (c *column) advance() {
-	if c.pageLeft == 0 && !c.turnPage() {
-		c.definition, c.repetition = 0, pastEnd
-		return
+	if c.next == c.decoded {
+		c.decodeAhead()
 	}
-	c.pageLeft--
-	c.definition, c.repetition = level(c.definitions.next()), level(c.repetitions.next())
-	if c.definitions.spoiled || c.repetitions.spoiled {
-		c.definition, c.repetition, c.err = 0, pastEnd, c.failure()
+	c.levels = c.ahead[c.next%uint8(len(c.ahead))]
+	c.next++
+}
+
+// decodeAhead takes levels from one page, since turning it replaces the values. It gives at least one.
+func (c *column) decodeAhead() {
+	c.next, c.decoded = 0, 0
+	if c.pageLeft > 0 || c.turnPage() {
+		var definitions, repetitions [len(c.ahead)]level
+		count := c.definitions.fill(definitions[:min(c.pageLeft, len(c.ahead))])
+		count = c.repetitions.fill(repetitions[:count])
+		for i := range count {
+			c.ahead[i] = levels{definitions[i], repetitions[i]}
+		}
+		if c.pageLeft, c.decoded = c.pageLeft-count, uint8(count); count == 0 {
+			c.err = c.failure()
+		}
+	}
+	if c.decoded == 0 {
+		c.ahead[0], c.decoded = levels{repetition: pastEnd}, 1
 	}
 }
 

@@ -76,7 +76,7 @@ func (e *Encoder) Seal(dst []byte, batch *doc.Batch, reject func(index int, flaw
 	p := pagers.Get().(*pager)
 	defer pagers.Put(p)
 	dst = binary.AppendUvarint(dst, uint64(s.rows))
-	for i, buffer := range s.root.buffers {
+	for i, buffer := range s.finish() {
 		page, summary := p.page(buffer, e.leaves[i], e.codec)
 		dst = summary.append(appendSized(dst, page))
 	}

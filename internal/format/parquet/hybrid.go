@@ -102,15 +102,51 @@ func (h *hybrid) nextUnrepeated() uint32 {
 			h.at += h.width
 			return uint32(unpack(h.packed, h.at-h.width, h.width))
 		}
-		header := h.count()
-		if header&1 == 1 {
-			// Some writers do not fill the last group.
-			h.packed = h.take(min(header>>1*h.width, len(h.data)))
-			h.at, h.end = 0, 8*len(h.packed)
-		} else if h.value = uint32(unpack(h.take((h.width+7)/8), 0, 32)); header > 0 {
-			h.repeats = header>>1 - 1
+		if h.startRun(); h.repeats > 0 {
+			h.repeats--
 			return h.value
 		}
 	}
 	return 0
+}
+
+func (h *hybrid) startRun() {
+	if header := h.count(); header&1 == 1 {
+		// Some writers do not fill the last group.
+		h.packed = h.take(min(header>>1*h.width, len(h.data)))
+		h.at, h.end = 0, 8*len(h.packed)
+	} else {
+		h.value, h.repeats = uint32(unpack(h.take((h.width+7)/8), 0, 32)), header>>1
+	}
+}
+
+// fill reads levels until it is spoiled, and returns how many.
+func (h *hybrid) fill(levels []level) (count int) {
+	if h.width == 0 {
+		clear(levels)
+		return len(levels)
+	}
+	for count < len(levels) && !h.spoiled {
+		run := levels[count:]
+		switch {
+		case h.repeats > 0:
+			run = run[:min(len(run), h.repeats)]
+			for i := range run {
+				run[i] = level(h.value)
+			}
+			h.repeats -= len(run)
+		case h.at+h.width <= h.end:
+			run = run[:min(len(run), min(64, h.end-h.at)/h.width)]
+			word, mask := unpack(h.packed, h.at, 64), uint64(1)<<h.width-1
+			for i := range run {
+				run[i], word = level(word&mask), word>>(h.width&63)
+			}
+			h.at += len(run) * h.width
+		default:
+			h.startRun()
+			continue
+		}
+		count += len(run)
+	}
+	return count
 }

@@ -13,6 +13,8 @@ import (
 type shredder struct {
 	root *branch
 	rows int
+	// required has the indexes of the root's fields that are.
+	required []int
 }
 
 // A spelling is how values are written. Lake is as in a layout.
@@ -25,9 +27,15 @@ func newShredder(table *schema.Table, omitted []*schema.Column, s spelling) *shr
 	root := newBranch(&schema.Column{Type: schema.Struct, Fields: table.Columns}, 0, 0, s)
 	if len(omitted) > 0 { // they get cells, but no branches
 		all := slices.Concat(table.Columns, omitted)
-		root.binder, root.cells = schema.NewBinder(all), make([]doc.Value, len(all))
+		root.binder, root.row = schema.NewBinder(all), schema.NewRow(len(all))
 	}
-	return &shredder{root: root}
+	var required []int
+	for i, field := range root.fields {
+		if field.required {
+			required = append(required, i)
+		}
+	}
+	return &shredder{root: root, required: required}
 }
 
 func (s *shredder) reset() {
@@ -39,7 +47,7 @@ func (s *shredder) reset() {
 
 // addRow adds all of a document or, with an error, nothing.
 func (s *shredder) addRow(document []byte) error {
-	if err := s.root.addFields(document, 0); err != nil {
+	if err := s.addValues(document); err != nil {
 		for _, b := range s.root.buffers {
 			if b.rows > s.rows {
 				b.truncate(b.lastRow)
@@ -49,6 +57,35 @@ func (s *shredder) addRow(document []byte) error {
 	}
 	s.rows++
 	return nil
+}
+
+// addValues leaves the buffers of a null column behind, to catch up when they next get a value.
+func (s *shredder) addValues(document []byte) error {
+	root := s.root
+	if err := root.binder.Bind(root.row, document); err != nil {
+		return err
+	}
+	for _, i := range s.required {
+		if root.row.Cells[i].IsNull() {
+			return locate(flawOfNull(), root.fields[i].column.Path[0])
+		}
+	}
+	for i := range root.row.Filled() {
+		if v := root.row.Cells[i]; i < len(root.fields) && !v.IsNull() {
+			field := root.fields[i]
+			field.catchUp(s.rows)
+			if err := field.add(field, v, 0); err != nil {
+				return locate(err, field.column.Path[0])
+			}
+		}
+	}
+	return nil
+}
+
+// finish returns the buffers, each with all rows.
+func (s *shredder) finish() []*buffer {
+	s.root.catchUp(s.rows)
+	return s.root.buffers
 }
 
 // A buffer holds the levels of one leaf, and its values in the plain encoding but
@@ -97,7 +134,7 @@ type branch struct {
 	buffers []*buffer
 
 	binder  *schema.Binder
-	cells   []doc.Value
+	row     *schema.Row
 	fields  []*branch
 	element *branch
 }
@@ -106,7 +143,7 @@ func newBranch(c *schema.Column, definition, repetition level, s spelling) *bran
 	b := &branch{column: c, mode: s.mode, definition: definition}
 	switch {
 	case c.Type == schema.Struct:
-		b.add, b.binder, b.cells = (*branch).addStruct, schema.NewBinder(c.Fields), make([]doc.Value, len(c.Fields))
+		b.add, b.binder, b.row = (*branch).addStruct, schema.NewBinder(c.Fields), schema.NewRow(len(c.Fields))
 		for _, column := range c.Fields {
 			field := newBranch(column, definedAt(column, definition), repetition, s)
 			b.fields, b.buffers = append(b.fields, field), append(b.buffers, field.buffers...)
@@ -146,21 +183,29 @@ func (b *branch) addGap(definition, repetition level) {
 	}
 }
 
-func (b *branch) addStruct(v doc.Value, repetition level) error {
-	return b.addFields(v.Data, repetition)
+// catchUp adds rows that are null from the top, until the branch's buffers have so many.
+func (b *branch) catchUp(rows int) {
+	for _, buffer := range b.buffers {
+		if behind := rows - buffer.rows; behind > 0 {
+			buffer.rows, buffer.definitions = rows, append(buffer.definitions, make([]level, behind)...)
+			if buffer.maxRepetition > 0 {
+				buffer.repetitions = append(buffer.repetitions, make([]level, behind)...)
+			}
+		}
+	}
 }
 
-func (b *branch) addFields(document []byte, repetition level) error {
-	if err := b.binder.Bind(b.cells, document); err != nil {
+func (b *branch) addStruct(v doc.Value, repetition level) error {
+	if err := b.binder.Bind(b.row, v.Data); err != nil {
 		return err
 	}
 	for i, field := range b.fields {
-		if b.cells[i].IsNull() {
+		if v := b.row.Cells[i]; v.IsNull() {
 			if field.required {
 				return locate(flawOfNull(), field.column.Path[0])
 			}
 			field.addGap(b.definition, repetition)
-		} else if err := field.add(field, b.cells[i], repetition); err != nil {
+		} else if err := field.add(field, v, repetition); err != nil {
 			return locate(err, field.column.Path[0])
 		}
 	}
