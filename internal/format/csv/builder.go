@@ -12,6 +12,8 @@ import (
 type builder struct {
 	*Layout
 	root *node
+	// nested has the node of each column, unless that is a top-level field without others below it.
+	nested []*node
 	// hasJSON says that cells may nest deeper than a document can.
 	hasJSON bool
 	json    jsonParser
@@ -19,6 +21,7 @@ type builder struct {
 	numbered []string
 
 	// These belong to the latest row.
+	number    int64
 	cells     []cell
 	unescaped int
 	flaw      *doc.Flaw
@@ -30,20 +33,34 @@ func newBuilder(layout *Layout) *builder {
 		paths[i] = c.Path
 	}
 	hasJSON := slices.ContainsFunc(layout.Columns, func(c Column) bool { return c.Type == JSON })
-	return &builder{Layout: layout, root: newTree(paths), hasJSON: hasJSON}
+	b := &builder{Layout: layout, root: newTree(paths), nested: make([]*node, len(paths)), hasJSON: hasJSON}
+	b.root.walk(func(n *node) {
+		if n.column >= 0 && (n.parent != b.root || !n.isLeaf()) {
+			b.nested[n.column] = n
+		}
+	})
+	return b
 }
 
-// appendDocument takes one cell for each column. If there is a flaw, what it appended is of no use.
-func (b *builder) appendDocument(dst []byte, cells []cell) ([]byte, *doc.Flaw) {
+// appendDocument takes a row with one cell for each column. If there is a flaw, what it appended is of no use.
+func (b *builder) appendDocument(dst []byte, r *row) ([]byte, *doc.Flaw) {
+	cells := r.cells
 	if b.Positional {
 		return b.appendRecord(dst, cells)
 	}
-	b.cells, b.unescaped, b.flaw = cells, 0, nil
+	b.number, b.cells, b.unescaped, b.flaw = b.number+1, cells, 0, nil
+	for _, column := range r.written {
+		for n := b.nested[column]; n != nil && n.writtenIn != b.number; n = n.parent {
+			n.writtenIn = b.number
+		}
+	}
 	dst, start := doc.Begin(dst)
 	for _, field := range b.root.fields {
 		switch {
 		case !field.isLeaf():
-			dst = b.appendNode(dst, field)
+			if field.writtenIn == b.number {
+				dst = b.appendNode(dst, field)
+			}
 		case !b.isVacant(&cells[field.column]):
 			dst = b.appendCell(dst, field)
 		case string(cells[field.column].text) != b.Null && b.Columns[field.column].Type == Text && !b.Literal:
@@ -86,7 +103,7 @@ func (b *builder) appendContainer(dst []byte, t doc.Type, name string, children 
 	dst, start := doc.Begin(doc.AppendName(dst, t, name))
 	for _, child := range children {
 		size := len(dst)
-		if !child.isLeaf() || !b.isVacant(&b.cells[child.column]) { // which spares most cells of a sparse row a call
+		if child.writtenIn == b.number {
 			dst = b.appendNode(dst, child)
 		}
 		if len(dst) > size {

@@ -192,7 +192,7 @@ func (h head) read(dialect Dialect) *sample {
 }
 
 func (r row) clone() row {
-	r.text, r.cells = bytes.Clone(r.text), slices.Clone(r.cells)
+	r.text, r.cells, r.written = bytes.Clone(r.text), slices.Clone(r.cells), slices.Clone(r.written)
 	for i := range r.cells {
 		r.cells[i].text = bytes.Clone(r.cells[i].text)
 	}

@@ -75,6 +75,9 @@ type node struct {
 	// column is the index of the one whose path ends here, or -1.
 	column           int
 	fields, elements []*node
+	parent           *node
+	// writtenIn is the latest row, as a builder counts them, with a written cell at or below the node.
+	writtenIn int64
 }
 
 // newTree returns the node of the document. A column without a path has no node.
@@ -89,7 +92,7 @@ func newTree(paths []doc.Path) *node {
 		for _, step := range path {
 			child := known[edge{n, step}]
 			if child == nil {
-				child = &node{name: step.Name, column: -1}
+				child = &node{name: step.Name, column: -1, parent: n}
 				known[edge{n, step}] = child
 				if step.Index {
 					n.elements = append(n.elements, child)
@@ -126,22 +129,4 @@ func (n *node) isLeaf() bool { return len(n.fields)+len(n.elements) == 0 }
 // skipsPositions reports whether the numbers below a node are not those of an array, as in sales.2023.
 func (n *node) skipsPositions() bool {
 	return len(n.elements) > 0 && n.elements[len(n.elements)-1].position() >= len(n.elements)
-}
-
-// shapes returns the columns that would make a node a value of its own, an object or an array, for each that it can be. The fewest come first.
-func (n *node) shapes() (shapes [][]int) {
-	if n.column >= 0 {
-		shapes = append(shapes, []int{n.column})
-	}
-	for _, children := range [...][]*node{n.fields, n.elements} {
-		var columns []int
-		for _, child := range children {
-			columns = append(columns, slices.Concat(child.shapes()...)...)
-		}
-		if columns != nil {
-			shapes = append(shapes, columns)
-		}
-	}
-	slices.SortFunc(shapes, func(a, b []int) int { return len(a) - len(b) })
-	return shapes
 }

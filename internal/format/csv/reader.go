@@ -63,7 +63,7 @@ func (r *Reader) add(batch *doc.Batch, row *row) {
 	case !r.layout.fits(row):
 		entry.Flaw = &doc.Flaw{Reason: r.layout.misfit(row)}
 	default:
-		batch.Data, entry.Flaw = r.builder.appendDocument(batch.Data, row.cells)
+		batch.Data, entry.Flaw = r.builder.appendDocument(batch.Data, row)
 	}
 	if entry.Flaw != nil {
 		batch.Data = append(batch.Data[:entry.Start], row.text...)

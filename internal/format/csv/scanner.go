@@ -41,6 +41,8 @@ type cell struct {
 type row struct {
 	// cells stops growing just past maxColumns.
 	cells []cell
+	// written has the indexes of the cells with text or quotes, which in a sparse row are few.
+	written []int32
 	// text is the row as the file has it, without its line end.
 	text []byte
 	line int64
@@ -50,14 +52,20 @@ type row struct {
 	spaced, tight bool
 }
 
+// addCell returns a row's cells and written with one more cell.
+func addCell(cells []cell, written []int32, c cell) ([]cell, []int32) {
+	if len(cells) > maxColumns {
+		return cells, written
+	}
+	if len(c.text) > 0 || c.quoted {
+		written = append(written, int32(len(cells)))
+	}
+	return append(cells, c), written
+}
+
 // isBlank reports whether a row has only delimiters, or only white space.
 func (r *row) isBlank() bool {
-	for _, c := range r.cells {
-		if c.quoted || len(c.text) > 0 && (len(r.cells) > 1 || len(bytes.Trim(c.text, " \t")) > 0) {
-			return false
-		}
-	}
-	return true
+	return len(r.written) == 0 || len(r.cells) == 1 && !r.cells[0].quoted && len(bytes.Trim(r.cells[0].text, " \t")) == 0
 }
 
 // repeats reports whether a row is a header again, as where files were joined with their byte order marks or without.
@@ -158,11 +166,12 @@ func (s *scanner) fill() error {
 // cutTerse is cut for a terse dialect.
 func (s *scanner) cutTerse() bool {
 	delimiter, quote := s.Delimiter[0], s.Quote.first()
-	window, cells, i, lines := s.window, s.row.cells[:0], s.start, int64(1)
+	window, cells, written, i, lines := s.window, s.row.cells[:0], s.row.written[:0], s.start, int64(1)
 	s.row.misquoted, s.row.spaced, s.row.tight, s.undoubled = false, false, false, s.undoubled[:0]
 	for {
-		for ; window[i] == delimiter && !s.Spaced && len(cells) <= maxColumns; i++ { // a sparse row is mostly these
-			cells = append(cells, cell{text: window[i:i]})
+		if window[i] == delimiter && !s.Spaced { // a sparse row is mostly these
+			empty := countRun(window[i:], delimiter)
+			cells, i = append(cells, make([]cell, min(empty, maxColumns+1-len(cells)))...), i+empty
 		}
 		var c cell
 		if window[i] == quote && !s.Bare {
@@ -181,9 +190,7 @@ func (s *scanner) cutTerse() bool {
 		default:
 			c.text = window[i:end]
 		}
-		if len(cells) <= maxColumns {
-			cells = append(cells, c)
-		}
+		cells, written = addCell(cells, written, c)
 		if i = end; window[i] != delimiter {
 			break
 		}
@@ -191,7 +198,7 @@ func (s *scanner) cutTerse() bool {
 			i = s.skipSpace(i)
 		}
 	}
-	s.row.cells, s.row.text, s.row.line = cells, window[s.start:i], s.at.Lines+1
+	s.row.cells, s.row.written, s.row.text, s.row.line = cells, written, window[s.start:i], s.at.Lines+1
 	if window[i] == '\r' && window[i+1] == '\n' {
 		i++
 	}
@@ -202,6 +209,15 @@ func (s *scanner) cutTerse() bool {
 	s.at = Position{s.at.Offset + int64(next-s.start), s.at.Lines + lines}
 	s.start = next
 	return true
+}
+
+// countRun returns how many delimiters a window starts with.
+func countRun(window []byte, delimiter byte) int {
+	for i := 0; ; i += wordSize {
+		if others := binary.LittleEndian.Uint64(window[i:]) ^ uint64(delimiter)*eachByte; others != 0 {
+			return i + bits.TrailingZeros64(others)/8
+		}
+	}
 }
 
 // cellEnd returns the place of the first delimiter or line end from i on.

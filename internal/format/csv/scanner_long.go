@@ -4,7 +4,7 @@ import "bytes"
 
 // cutLong is cut for a dialect that is not terse.
 func (s *scanner) cutLong() bool {
-	text, cells, i, lines := s.window[:s.end], s.row.cells[:0], s.start, int64(1)
+	text, cells, written, i, lines := s.window[:s.end], s.row.cells[:0], s.row.written[:0], s.start, int64(1)
 	s.row.misquoted, s.undoubled = false, s.undoubled[:0]
 	if s.LineEnd != "" && s.drained && !s.EmptyRows && len(bytes.TrimLeft(text[i:], "\r\n")) == 0 { // an editor's last line break is no row
 		s.start, i = s.end, s.end
@@ -22,9 +22,7 @@ func (s *scanner) cutLong() bool {
 		if s.LineEnd == "" && (c.quoted || s.Escape != "") {
 			lines += countLineEnds(text[i:end])
 		}
-		if len(cells) <= maxColumns {
-			cells = append(cells, c)
-		}
+		cells, written = addCell(cells, written, c)
 		if i = end; i == s.end || s.lineEndAt(text[i:]) > 0 {
 			break
 		}
@@ -34,7 +32,7 @@ func (s *scanner) cutLong() bool {
 	if next == s.end && !s.drained {
 		return false
 	}
-	s.row.cells, s.row.text, s.row.line = cells, text[s.start:i], s.at.Lines+1
+	s.row.cells, s.row.written, s.row.text, s.row.line = cells, written, text[s.start:i], s.at.Lines+1
 	s.at = Position{s.at.Offset + int64(next-s.start), s.at.Lines + lines}
 	s.start = next
 	return true

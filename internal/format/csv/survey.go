@@ -50,7 +50,7 @@ func Survey(ctx context.Context, open func() (io.Reader, error), options Options
 			s.repeated = true
 		case layout.fits(&rows.row):
 			s.line, s.early = rows.row.line, count < earlyRows
-			s.observe(rows.row.cells)
+			s.observe(&rows.row)
 		}
 		if err == nil && count%rowsPerCheck == 0 {
 			err = ctx.Err()
@@ -96,7 +96,7 @@ type survey struct {
 	// quotedHeader says that all names are in quotes, though not all need to be.
 	quotedHeader bool
 	allText      bool
-	// bareValue and bareNull are set by such a cell without quotes.
+	// bareValue and bareNull are set by such a cell without quotes; the second only while it matters.
 	bareValue, bareNull bool
 	forks               []fork
 	// unnested holds the top-level fields whose columns turned out not to be paths.
@@ -114,7 +114,8 @@ type survey struct {
 
 // A fork is a node that a row could give two shapes, under a top-level field.
 type fork struct {
-	field  string
+	field string
+	// shapes has the columns that would make it a value of its own, an object or an array, for each that it can be. The fewest come first.
 	shapes [][]int
 }
 
@@ -144,23 +145,44 @@ func newSurvey(layout *Layout, h header, allText bool) *survey {
 		}
 	}
 	for _, field := range newTree(pathsOf(s.names, nil)).fields {
-		field.walk(func(n *node) {
-			if n.skipsPositions() {
-				s.unnested[field.name] = true
-			} else if shapes := n.shapes(); len(shapes) > 1 {
-				s.forks = append(s.forks, fork{field.name, shapes})
-			}
-		})
+		s.findForks(field.name, field, nil)
 	}
 	return s
 }
 
-func (s *survey) observe(cells []cell) {
-	n := &s.number
-	for i := range cells {
+// findForks notes those at and below a node of a top-level field. It appends the columns there to a list, which the forks share.
+func (s *survey) findForks(field string, n *node, columns []int) []int {
+	var shapes [][]int
+	if n.column >= 0 {
+		columns = append(columns, n.column)
+		shapes = append(shapes, columns[len(columns)-1:])
+	}
+	for _, children := range [...][]*node{n.fields, n.elements} {
+		start := len(columns)
+		for _, child := range children {
+			columns = s.findForks(field, child, columns)
+		}
+		if len(children) > 0 {
+			shapes = append(shapes, columns[start:])
+		}
+	}
+	if n.skipsPositions() {
+		s.unnested[field] = true
+	} else if len(shapes) > 1 {
+		slices.SortFunc(shapes, func(a, b []int) int { return len(a) - len(b) })
+		s.forks = append(s.forks, fork{field, shapes})
+	}
+	return columns
+}
+
+func (s *survey) observe(r *row) {
+	cells, n := r.cells, &s.number
+	for i := 0; i < len(cells) && s.mayQuoteNulls(); i++ {
+		s.bareNull = !cells[i].quoted && s.isPlaceholder(cells[i].text) && s.names[i] != ""
+	}
+	for _, i := range r.written {
 		c, e := &cells[i], &s.columns[i]
 		if s.isPlaceholder(c.text) {
-			s.bareNull = s.bareNull || !c.quoted && s.names[i] != ""
 			e.filled = e.filled || len(c.text) > 0
 			continue
 		}
