@@ -54,6 +54,36 @@ func TestKilledSQLLoadShowsNoNewTable(t *testing.T) {
 	})
 }
 
+func TestLargeFileGoesIntoANewTableInParts(t *testing.T) {
+	s := inSQL(t, sqltest.PostgreSQL)
+	const rows = 5000
+	filler := strings.Repeat("x", 1000)
+	var lines, table strings.Builder
+	table.WriteString("n,filler\n")
+	for i := range rows {
+		fmt.Fprintf(&lines, "{\"n\":%d,\"filler\":%q}\n", i, filler)
+		fmt.Fprintf(&table, "%d,%s\n", i, filler)
+	}
+	s.write("in.jsonl", lines.String())
+	s.write("in.csv", table.String())
+	loads := func(parts string, args ...string) {
+		t.Helper()
+		args = append(args, s.db.Location("t"), "--batch-size", "200", "--parallel", "3", "--resume")
+		s.crashingAt("sql-marked:5").copy(args...).exits(killed)
+		s.crashingAt("commit-intended:1").copy(args...).exits(killed)
+		s.selects("SELECT count(*) FROM _dochaul_marks WHERE part >= 0", parts)
+		s.copy(args...).counts(rows, 0)
+		s.selects("SELECT count(*), count(DISTINCT n) FROM t", fmt.Sprint(rows, "|", rows))
+		s.exec("DROP TABLE t")
+	}
+	loads("3", "in.jsonl")
+	loads("3", "in.csv")
+	// In these the order of the rows could show.
+	loads("1", "in.csv", "--max-rejects", "1")
+	s.exec("CREATE TABLE t (id serial, n int, filler text)")
+	loads("1", "in.csv", "--mode", "insert")
+}
+
 func TestLostSQLCommitRepliesDoubleNothing(t *testing.T) {
 	lines, good, sum := keylessLines(200)
 	inEachSQL(t, func(t *testing.T, s sqlShell) {

@@ -97,6 +97,11 @@ type Scanner interface {
 	Scan() Source
 }
 
+// A Subdivider is a source that can make more parts than Plan does, at the price of a pass over its data.
+type Subdivider interface {
+	Subdivide(ctx context.Context, limit int) ([]Part, error)
+}
+
 // SourceInfo is what a source was found to be.
 type SourceInfo struct {
 	// Identities name the things read, however the user spelled them. See TargetInfo.Identity.

@@ -73,23 +73,35 @@ func Unify(layouts []*Layout) {
 type csvReader struct {
 	*csv.Reader
 	content *content
+	bounds  Bounds
+	// seeks says that a reader can start anywhere without reading what precedes that.
+	seeks bool
 }
 
-func readCSV(file io.Reader, layout *Layout, at Position) (Reader, error) {
+func readCSV(file io.Reader, span Span, at Position) (Reader, error) {
 	content, err := openContent(&meter{file: file}, rawText)
 	if err != nil {
 		return nil, err
 	}
 	var text io.Reader = content
-	if seeker, ok := file.(io.Seeker); ok && content.verbatim() {
+	seeker, seeks := file.(io.Seeker)
+	if seeks = seeks && content.verbatim(); seeks {
 		text = skippable{content, seeker}
 	}
-	rows, err := csv.NewReader(text, layout, at.CSV)
+	rows, err := csv.NewReader(text, span.Layout, at.CSV)
 	if err != nil {
 		content.Close()
 		return nil, err
 	}
-	return csvReader{rows, content}, nil
+	rows.EndAt(span.To)
+	return csvReader{rows, content, span.Bounds, seeks && span.Layout.Verbatim}, nil
+}
+
+func (r csvReader) skim(ctx context.Context, bytes int) error {
+	if !r.seeks {
+		return errWhole
+	}
+	return cmp.Or(ctx.Err(), r.Pass(bytes))
 }
 
 // A skippable is verbatim content that nothing has been read of, so that its start is also its present place.
@@ -102,6 +114,6 @@ func (s skippable) Seek(offset int64, _ int) (int64, error) { return offset, s.s
 
 func (r csvReader) Position() Position { return Position{CSV: r.Reader.Position()} }
 
-func (r csvReader) Progress() int64 { return r.content.raw.offset.Load() }
+func (r csvReader) Progress() int64 { return r.bounds.progress(r.content.raw.offset.Load()) }
 
 func (r csvReader) Close() { r.content.Close() }

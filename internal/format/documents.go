@@ -22,25 +22,28 @@ type framer interface {
 type documentReader struct {
 	encoding doc.Encoding
 	raw      *meter
-	window   window
-	at       Position
-	framer   framer
-	err      error
+	bounds   Bounds
+	// skimmed is the batch of documents that are only passed.
+	skimmed doc.Batch
+	window  window
+	at      Position
+	framer  framer
+	err     error
 }
 
 // readDocuments takes a file that is not an io.Seeker for a stream, which may keep its reader waiting.
-func readDocuments(file io.Reader, encoding doc.Encoding, charset string, at Position) (Reader, error) {
+func readDocuments(file io.Reader, encoding doc.Encoding, span Span, at Position) (Reader, error) {
 	raw := &meter{file: file}
 	open := func() (*content, error) {
 		opened, err := openContent(raw, encoding)
 		if err == nil && encoding == doc.JSON {
-			opened.assume(charset)
+			opened.assume(span.JSONEncoding)
 		}
 		return opened, err
 	}
 	seeker, ok := file.(io.Seeker)
 	if !ok {
-		return newDocumentReader(startFeed(open, at.Offset, true), raw, encoding, at), nil
+		return newDocumentReader(startFeed(open, at.Offset, true), raw, encoding, span.Bounds, at), nil
 	}
 	opened, err := open()
 	switch {
@@ -48,16 +51,16 @@ func readDocuments(file io.Reader, encoding doc.Encoding, charset string, at Pos
 		return nil, err
 	case !opened.verbatim():
 		open = func() (*content, error) { return opened, nil }
-		return newDocumentReader(startFeed(open, at.Offset, false), raw, encoding, at), nil
+		return newDocumentReader(startFeed(open, at.Offset, false), raw, encoding, span.Bounds, at), nil
 	}
 	if err := opened.seek(seeker, at.Offset); err != nil {
 		return nil, err
 	}
-	return newDocumentReader(directFeed{opened}, raw, encoding, at), nil
+	return newDocumentReader(directFeed{opened}, raw, encoding, span.Bounds, at), nil
 }
 
-func newDocumentReader(feed feed, raw *meter, encoding doc.Encoding, at Position) *documentReader {
-	r := &documentReader{encoding: encoding, raw: raw, window: window{feed: feed, end: at.Offset}, at: at}
+func newDocumentReader(feed feed, raw *meter, encoding doc.Encoding, bounds Bounds, at Position) *documentReader {
+	r := &documentReader{encoding: encoding, raw: raw, bounds: bounds, window: window{feed: feed, end: at.Offset}, at: at}
 	if encoding == doc.BSON {
 		r.framer = &bsonFramer{window: &r.window, at: &r.at}
 	} else {
@@ -72,6 +75,10 @@ func (r *documentReader) Read(ctx context.Context, batch *doc.Batch, limit doc.L
 	batch.Reset(r.encoding)
 	r.window.begin(ctx, batch.Data)
 	for r.err == nil {
+		if r.bounds.To > 0 && r.window.offset(r.window.pos) >= r.bounds.To {
+			r.err = io.EOF
+			break
+		}
 		entry, err := r.framer.next()
 		if err != nil {
 			r.err = r.locate(err)
@@ -91,6 +98,13 @@ func (r *documentReader) Read(ctx context.Context, batch *doc.Batch, limit doc.L
 	return r.err
 }
 
+func (r *documentReader) skim(ctx context.Context, bytes int) error {
+	if _, seeks := r.window.feed.(directFeed); !seeks {
+		return errWhole
+	}
+	return r.Read(ctx, &r.skimmed, doc.Limit{Docs: bytes, Bytes: bytes})
+}
+
 // locate turns a framer's error into the one that ends the reading, if any.
 func (r *documentReader) locate(err error) error {
 	switch {
@@ -105,6 +119,6 @@ func (r *documentReader) locate(err error) error {
 
 func (r *documentReader) Position() Position { return r.at }
 
-func (r *documentReader) Progress() int64 { return r.raw.offset.Load() }
+func (r *documentReader) Progress() int64 { return r.bounds.progress(r.raw.offset.Load()) }
 
 func (r *documentReader) Close() { r.window.feed.close() }

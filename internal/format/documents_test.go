@@ -45,7 +45,7 @@ func (r reading) failedWith(text string) bool {
 }
 
 func readAll(file io.Reader, encoding doc.Encoding, at Position, limit doc.Limit) reading {
-	reader, err := readDocuments(file, encoding, "", at)
+	reader, err := readDocuments(file, encoding, Span{}, at)
 	if err != nil {
 		return reading{err: err}
 	}
@@ -216,7 +216,7 @@ func TestDocumentPastTheLimit(t *testing.T) {
 }
 
 func TestBlankSpaceTakesNoMemory(t *testing.T) {
-	reader, _ := readDocuments(io.MultiReader(io.LimitReader(endless('\n'), 4<<20), strings.NewReader("{}")), doc.JSON, "", Position{})
+	reader, _ := readDocuments(io.MultiReader(io.LimitReader(endless('\n'), 4<<20), strings.NewReader("{}")), doc.JSON, Span{}, Position{})
 	defer reader.Close()
 	var batch doc.Batch
 	if err := reader.Read(t.Context(), &batch, roomy); err != nil || batch.Entries[0].Line != 4<<20+1 || cap(batch.Data) > 1<<20 {
@@ -227,7 +227,7 @@ func TestBlankSpaceTakesNoMemory(t *testing.T) {
 func TestSlowStream(t *testing.T) {
 	out, in := io.Pipe()
 	defer in.Close()
-	reader, _ := readDocuments(out, doc.JSON, "", Position{})
+	reader, _ := readDocuments(out, doc.JSON, Span{}, Position{})
 	defer reader.Close()
 	var batch doc.Batch
 	for _, step := range []struct{ sent, want string }{{"{}\n", "{}"}, {"{\"a\":1}\n{\"a\":", `{"a":1}`}, {"2}\n", `{"a":2}`}} {

@@ -41,7 +41,7 @@ func (f Format) Joint(ctx context.Context, file io.Reader, options Options) ([]b
 	}
 
 	ends := &endsReader{reader: content, last: '\n'}
-	reader := newDocumentReader(directFeed{ends}, raw, f.Encoding(), Position{})
+	reader := newDocumentReader(directFeed{ends}, raw, f.Encoding(), Bounds{}, Position{})
 	for batch := new(doc.Batch); err == nil; {
 		err = reader.Read(ctx, batch, doc.Limit{Docs: readSize, Bytes: chunkSize})
 		if f.Syntax == JSONLines && ends.first == '[' {

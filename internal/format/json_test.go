@@ -315,7 +315,7 @@ func BenchmarkJSONLines(b *testing.B) {
 func benchmarkRead(b *testing.B, f Format, file []byte) {
 	var batch doc.Batch
 	for b.Loop() {
-		reader, _ := readDocuments(bytes.NewReader(file), f.Encoding(), "", Position{})
+		reader, _ := readDocuments(bytes.NewReader(file), f.Encoding(), Span{}, Position{})
 		for err := error(nil); err == nil; {
 			err = reader.Read(b.Context(), &batch, doc.Limit{Docs: 1000, Bytes: 1 << 20})
 		}

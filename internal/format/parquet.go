@@ -35,11 +35,8 @@ func (f Format) Indexed() bool { return f.Syntax == Parquet }
 // Published returns the table that an Indexed file was written with, or nil if another program wrote it.
 func Published(file File, size int64) (*schema.Table, error) { return parquet.Published(file, size) }
 
-// A Stretch is the rows from From up to To, which take about Size bytes.
-type Stretch struct{ From, To, Size int64 }
-
-// Stretches divides an Indexed file into the shortest runs of rows that are cheap to read alone.
-func Stretches(file File, size int64) ([]Stretch, error) {
+// rowGroups are the shortest runs of rows that are cheap to read alone.
+func rowGroups(file File, size int64) ([]Stretch, error) {
 	rows, err := parquet.NewReader(file, size, 0)
 	if err != nil {
 		return nil, err
@@ -49,7 +46,7 @@ func Stretches(file File, size int64) ([]Stretch, error) {
 	stretches := make([]Stretch, len(bounds)-1)
 	for i := range stretches {
 		from, to := bounds[i], bounds[i+1]
-		stretches[i] = Stretch{From: from, To: to, Size: shareOf(size, to-from, rows.Rows())}
+		stretches[i] = Stretch{Bounds{From: from, To: to}, shareOf(size, to-from, rows.Rows())}
 	}
 	return stretches, nil
 }

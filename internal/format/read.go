@@ -1,6 +1,7 @@
 package format
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -35,8 +36,8 @@ type Position struct {
 type Span struct {
 	// Layout is from Survey.
 	Layout *Layout
-	// From and To are the rows at which two Stretches begin and end. A To of 0 is the file's end.
-	From, To int64
+	// Bounds reach from the start of one Stretch to the end of another.
+	Bounds
 	// JSONEncoding is as in Options. A byte order mark overrules it.
 	JSONEncoding string
 }
@@ -51,12 +52,12 @@ type File interface {
 // earlier reader of it gave. It recognises compression by itself. If the format
 // is Tabular, file must be a File.
 func (f Format) NewReader(file io.Reader, size int64, span Span, at Position) (Reader, error) {
-	switch f.Syntax {
+	switch at = cmp.Or(at, span.Start); f.Syntax {
 	case CSV, TSV:
-		return readCSV(file, span.Layout, at)
+		return readCSV(file, span, at)
 	case Parquet:
 		return readParquet(file.(File), size, span, at)
 	default:
-		return readDocuments(file, f.Encoding(), span.JSONEncoding, at)
+		return readDocuments(file, f.Encoding(), span, at)
 	}
 }

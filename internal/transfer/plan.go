@@ -125,19 +125,26 @@ func (c *Copy) plan(ctx context.Context) error {
 
 // PlannedParts splits the source as a new load would. It changes nothing.
 func (c *Copy) PlannedParts(ctx context.Context) ([]connector.Part, error) {
-	if c.Spreads() {
-		return c.split(ctx, c.Crew.Parts(c.Source.Info()), true)
+	plan := c.Source.Plan
+	if subdivider, ok := c.Source.(connector.Subdivider); ok && c.needsParts() {
+		plan = subdivider.Subdivide
 	}
-	return c.parts(ctx)
+	if !c.Spreads() {
+		return c.split(ctx, plan, c.engine.partLimit(c.Source.Info()), false)
+	}
+	if scatterer, ok := c.Source.(connector.Scatterer); ok {
+		plan = scatterer.Scatter
+	}
+	return c.split(ctx, plan, c.Crew.Parts(c.Source.Info()), true)
 }
 
-// parts splits the source for this process to read.
+// parts splits the source for this process to look at.
 func (c *Copy) parts(ctx context.Context) ([]connector.Part, error) {
-	return c.split(ctx, c.engine.partLimit(c.Source.Info()), false)
+	return c.split(ctx, c.Source.Plan, c.engine.partLimit(c.Source.Info()), false)
 }
 
 // split plans up to limit parts. If they are spread, a staged target keeps them in order.
-func (c *Copy) split(ctx context.Context, limit int, spread bool) ([]connector.Part, error) {
+func (c *Copy) split(ctx context.Context, plan func(context.Context, int) ([]connector.Part, error), limit int, spread bool) ([]connector.Part, error) {
 	if c.View {
 		return nil, nil
 	}
@@ -147,10 +154,16 @@ func (c *Copy) split(ctx context.Context, limit int, spread bool) ([]connector.P
 	if source.Ordered && (mixes || !c.Mode.Adds()) {
 		limit = 1
 	}
-	if scatterer, ok := c.Source.(connector.Scatterer); ok && spread {
-		return scatterer.Scatter(ctx, limit)
-	}
-	return c.Source.Plan(ctx, limit)
+	return plan(ctx, limit)
+}
+
+// needsParts reports whether the target is slow with few parts, having one transaction at a time for each, and the
+// same with many. Order counts in a table of someone else's, which may number its rows or have them refer to
+// one another, and wherever rejects are allowed, since it decides which of two rows with one key stays.
+func (c *Copy) needsParts() bool {
+	_, transactional := c.Target.(connector.TransactionalTarget)
+	target := c.Target.Info()
+	return transactional && target.Style != nil && !target.Solitary && c.engine.limits.MaxRejects == RejectLimit{}
 }
 
 // window is how many documents a part may send past its last checkpoint.

@@ -22,9 +22,8 @@ const (
 type run struct {
 	First int `json:"first"`
 	End   int `json:"end"`
-	// From is the row at which the first input starts, and To that at which the last ends, unless it is 0.
-	From int64 `json:"from,omitempty"`
-	To   int64 `json:"to,omitempty"`
+	// Bounds say where the first input starts, and where the last ends.
+	format.Bounds
 	// Layouts spare a resumed run the survey. LayoutOf has an index into them for each input, if there are any.
 	Layouts  []*format.Layout `json:"layouts,omitempty"`
 	LayoutOf []int            `json:"layoutOf,omitempty"`
@@ -33,7 +32,7 @@ type run struct {
 // span says what the run reads of one of its inputs.
 func (r run) span(input int) (span format.Span) {
 	if input == r.First {
-		span.From = r.From
+		span.From, span.Start = r.From, r.Start
 	}
 	if input == r.End-1 {
 		span.To = r.To
@@ -67,8 +66,18 @@ type piece struct {
 
 func (p piece) weight() int64 { return p.Size + openingCost }
 
-// Plan cuts the inputs into runs of about equal size.
+// Plan divides only the files that have an index.
 func (s *source) Plan(ctx context.Context, limit int) ([]connector.Part, error) {
+	return s.plan(ctx, limit, func(in input) bool { return in.format.Indexed() })
+}
+
+// Subdivide passes over local files too. A second download would cost about as much as it saves.
+func (s *source) Subdivide(ctx context.Context, limit int) ([]connector.Part, error) {
+	return s.plan(ctx, limit, func(in input) bool { return in.format.Indexed() || !s.remote && s.options.Archive == "" })
+}
+
+// plan cuts the inputs into runs of about equal size.
+func (s *source) plan(ctx context.Context, limit int, divisible func(input) bool) ([]connector.Part, error) {
 	if s.options.Skip > 0 || s.options.Limit > 0 {
 		limit = 1
 	}
@@ -79,7 +88,7 @@ func (s *source) Plan(ctx context.Context, limit int) ([]connector.Part, error) 
 	if err != nil {
 		return nil, err
 	}
-	pieces, err := s.pieces(ctx, int64(max(limit, 1)))
+	pieces, err := s.pieces(ctx, int64(max(limit, 1)), layouts, divisible)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +103,7 @@ func (s *source) Plan(ctx context.Context, limit int) ([]connector.Part, error) 
 			taken += pieces[count].weight()
 		}
 		first, last := pieces[0], pieces[count-1]
-		part := run{First: first.input, End: last.input + 1, From: first.From, To: last.To}
+		part := run{First: first.input, End: last.input + 1, Bounds: format.Bounds{From: first.From, Start: first.Start, To: last.To}}
 		part.keepLayouts(layouts[part.First:part.End])
 		parts, pieces, unplanned = append(parts, staged.Encode(part)), pieces[count:], unplanned-taken
 	}
@@ -135,12 +144,14 @@ func (s *source) survey(ctx context.Context) ([]*format.Layout, error) {
 	return layouts, nil
 }
 
-// pieces divides the inputs that are more than one of so many parts should take, where their format allows.
-func (s *source) pieces(ctx context.Context, parts int64) (pieces []piece, err error) {
+// pieces divides the inputs that are more than one of so many parts should take.
+func (s *source) pieces(ctx context.Context, parts int64, layouts []*format.Layout, divisible func(input) bool) (pieces []piece, err error) {
 	divided := make([][]format.Stretch, len(s.inputs))
 	err = staged.InParallel(ctx, s.inputs, func(i int, in input) (err error) {
-		if in.format.Indexed() && in.Size > max(s.info.Bytes/parts, minDividedSize) && parts > 1 {
-			divided[i], err = withFile(ctx, s.store, in.File, format.Stretches)
+		if divisible(in) && in.Size > max(s.info.Bytes/parts, minDividedSize) && parts > 1 {
+			divided[i], err = withFile(ctx, s.store, in.File, func(file format.File, size int64) ([]format.Stretch, error) {
+				return in.format.Stretches(ctx, file, size, format.Span{Layout: layouts[i], JSONEncoding: s.options.JSONEncoding})
+			})
 		}
 		return err
 	})

@@ -18,7 +18,10 @@ import (
 	"dochaul/internal/store"
 )
 
-var _ connector.Spooling = (*source)(nil)
+var (
+	_ connector.Spooling   = (*source)(nil)
+	_ connector.Subdivider = (*source)(nil)
+)
 
 // A source is the files that a path covers, one after another.
 type source struct {

@@ -15,7 +15,9 @@ type Reader struct {
 	layout  *Layout
 	rows    *scanner
 	builder *builder
-	err     error
+	// end is the offset of a position at which to stop, or 0.
+	end int64
+	err error
 }
 
 // NewReader reads content, which is given from its start, from a position that an earlier reader gave.
@@ -40,12 +42,30 @@ func (r *Reader) Read(ctx context.Context, batch *doc.Batch, limit doc.Limit) er
 		return err
 	}
 	for r.err == nil && (batch.Len() == 0 || !batch.Full(limit)) {
-		if r.err = r.rows.next(); r.err == nil {
+		if r.err = r.next(); r.err == nil {
 			r.add(batch, &r.rows.row)
 		}
 	}
 	if batch.Len() > 0 {
 		return nil
+	}
+	return r.err
+}
+
+func (r *Reader) next() error {
+	if r.end > 0 && r.rows.at.Offset >= r.end {
+		return io.EOF
+	}
+	return r.rows.next()
+}
+
+// EndAt has the reader take the offset of a position for the end of the file. 0 is its real end.
+func (r *Reader) EndAt(offset int64) { r.end = offset }
+
+// Pass goes over rows until they have so many bytes, and makes no documents of them.
+func (r *Reader) Pass(bytes int) error {
+	for start := r.rows.at.Offset; r.err == nil && r.rows.at.Offset-start < int64(bytes); {
+		r.err = r.next()
 	}
 	return r.err
 }
