@@ -59,6 +59,9 @@ func TestEveryFlawShows(t *testing.T) {
 		"a nested name":      {"price", "cost"},
 		"swapped elements":   {`"price": {"$numberDecimal": "12.5"}`, `"qty": 2`, `"qty": 2`, `"price": 12.5`},
 		"values across rows": {"Kraków", "Leeds", "Leeds", "Kraków"},
+		"a field more":       {`"qty": 2`, `"qty": 2, "subType": "a"`},
+		"a level more":       {`"qty": 2`, `"qty": {"base64": 2}`},
+		"an apostrophe":      {"Leeds", "'Leeds"},
 		"JSON that is cut":   {"null}]", "null}"},
 	} {
 		if sumOriginals(t).Expect(sumTable(strings.NewReplacer(replacements...).Replace(table))) == nil {

@@ -23,9 +23,9 @@ func (t *tokens) value(p Path, token string) (sum Values) {
 	case "{":
 		for token = t.next(); token != "}"; token = t.next() {
 			switch name := unquote(token); {
-			case name == "subType":
-				t.next()
-			case name == "base64" || strings.HasPrefix(name, "$"):
+			case name == "$binary":
+				sum += t.binary(p)
+			case strings.HasPrefix(name, "$"):
 				sum += t.value(p, t.next())
 			default:
 				sum += t.value(p.field(name), t.next())
@@ -37,6 +37,17 @@ func (t *tokens) value(p Path, token string) (sum Values) {
 		}
 	default:
 		sum = p.text(unquote(token))
+	}
+	return sum
+}
+
+// binary reads the object that wraps binary data.
+func (t *tokens) binary(p Path) (sum Values) {
+	t.next()
+	for name := t.next(); name != "}"; name = t.next() {
+		if value := t.next(); unquote(name) == "base64" {
+			sum = p.text(unquote(value))
+		}
 	}
 	return sum
 }

@@ -117,7 +117,9 @@ func (p Path) text(text string) Values {
 
 // unwrap removes how mongoexport marks an ObjectId, and how dochaul tags keys of mixed types and disarms formulas.
 func unwrap(text string) string {
-	text = strings.TrimLeft(text, "'")
+	if bare := strings.TrimLeft(text, "'"); bare != "" && strings.ContainsAny(bare[:1], "=+-@\t\r") {
+		text = bare
+	}
 	if id, ok := strings.CutPrefix(text, "ObjectId("); ok {
 		return strings.TrimSuffix(id, ")")
 	}

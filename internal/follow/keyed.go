@@ -5,8 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"dochaul/internal/connector"
 	"dochaul/internal/doc"
 	"dochaul/internal/fault"
@@ -63,16 +61,12 @@ func (s *Sync) edit(ctx context.Context, mirror connector.KeyedMirror, action co
 		}
 		return mirror.Edit(ctx, action, write)
 	}
-	work, ctx := errgroup.WithContext(ctx)
-	work.SetLimit(s.engine.Parallel())
-	for i, batch := range batches {
-		if batch.Len() > 0 {
-			work.Go(fault.Guard(func() error {
-				return s.engine.Deliver(ctx, s.TargetName, connector.Write{Batch: batch, Shaped: s.Shaper != nil, Fresh: i < fresh}, send, refuse)
-			}))
+	err = fault.Each(ctx, s.engine.Parallel(), batches, func(ctx context.Context, i int, batch *doc.Batch) error {
+		if batch.Len() == 0 {
+			return nil
 		}
-	}
-	err = work.Wait()
+		return s.engine.Deliver(ctx, s.TargetName, connector.Write{Batch: batch, Shaped: s.Shaper != nil, Fresh: i < fresh}, send, refuse)
+	})
 	return refusals, err
 }
 

@@ -27,17 +27,14 @@ type TriggerStatus struct {
 	Next time.Time
 	// Problem keeps it from firing.
 	Problem string
-	// Behind counts the windows that are due and have no run yet. Waiting is those of them that a failed window holds up.
-	Behind, Waiting int64
 }
 
 // Triggers returns those of the definition at a path, or of all if that is empty, the next to fire first.
 func (s *Scheduler) Triggers(path string) (all []TriggerStatus) {
 	s.mu.Lock()
-	now := s.now()
 	add := func(d *loaded) {
 		for _, t := range d.triggers {
-			all = append(all, t.status(now))
+			all = append(all, t.status())
 		}
 	}
 	if path == "" {
@@ -64,13 +61,12 @@ func byNext(a, b TriggerStatus) int {
 func (s *Scheduler) Soonest(n int) (first []TriggerStatus) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now := s.now()
 	for _, d := range s.definitions {
 		for _, t := range d.triggers {
 			if t.windows == nil && len(first) == n && t.next.After(first[n-1].Next) {
 				continue
 			}
-			status := t.status(now)
+			status := t.status()
 			if status.Next.IsZero() || len(first) == n && byNext(status, first[n-1]) > 0 {
 				continue
 			}
@@ -81,13 +77,10 @@ func (s *Scheduler) Soonest(n int) (first []TriggerStatus) {
 	return first
 }
 
-func (t *trigger) status(now time.Time) TriggerStatus {
+func (t *trigger) status() TriggerStatus {
 	status := TriggerStatus{Path: t.id.Path, Trigger: t.Trigger, Jobs: t.jobs, When: t.when, Paused: t.paused(), Next: t.next, Problem: t.problem}
-	if w, at := t.windows, t.position.Window; w != nil && t.problem == "" {
-		status.Waiting = int64(len(t.waiting))
-		if status.Behind = max(w.dueBy(now)-at, 0) + status.Waiting; at < w.count() && !status.Paused {
-			status.Next = w.due(at)
-		}
+	if w, at := t.windows, t.position.Window; w != nil && t.problem == "" && at < w.count() && !status.Paused {
+		status.Next = w.due(at)
 	}
 	return status
 }
@@ -147,10 +140,9 @@ type SyncStatus struct {
 	Running bool
 	// Current is the moment up to which all changes are applied, so the lag is the time since. It is zero if that is unknown.
 	Current time.Time
-	// Failures counts those in a row, Error is the last, and Retry is when the job starts again.
-	Failures int
-	Error    string
-	Retry    time.Time
+	// Error is its last failure, and Retry is when the job starts again.
+	Error string
+	Retry time.Time
 }
 
 // Syncs returns the continuous jobs, in order.
@@ -162,7 +154,7 @@ func (s *Scheduler) Syncs() (all []SyncStatus) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id, y := range s.syncs {
-		status := SyncStatus{Job: id, Paused: y.paused, Failures: y.failures}
+		status := SyncStatus{Job: id, Paused: y.paused}
 		if y.last != nil {
 			status.Run, status.Error = y.last.run.ID, y.last.run.Error
 		}
@@ -170,7 +162,7 @@ func (s *Scheduler) Syncs() (all []SyncStatus) {
 			e := entries[0]
 			status.Run, status.Running, status.Current = e.run.ID, e.interrupt != nil, current[id]
 			if status.Running && (!status.Current.IsZero() || y.failures == 0) { // it is following again
-				status.Failures, status.Error = 0, ""
+				status.Error = ""
 			}
 		} else if !y.paused {
 			status.Retry = s.now().Add(max(time.Until(y.retry), 0))

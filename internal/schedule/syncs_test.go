@@ -27,7 +27,7 @@ func TestASyncIsRestartedWithBackoff(t *testing.T) {
 		s.start()
 		s.pass(8 * time.Second)
 		status := s.Syncs()[0]
-		s.same(fmt.Sprint(status.Failures, status.Running, status.Error != "", status.Retry.Sub(s.Now()), s.failures()), "4 false true 7s [1]")
+		s.same(fmt.Sprint(status.Running, status.Error != "", status.Retry.Sub(s.Now()), s.failures()), "false true 7s [1]")
 		s.sql(createTable)
 		s.pass(30 * time.Second)
 		status = s.Syncs()[0]

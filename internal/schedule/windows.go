@@ -33,7 +33,7 @@ func (s *Scheduler) readWindows(t *trigger) error {
 	if t.windows == nil {
 		return nil
 	}
-	tiling := fmt.Sprintf("%s from %s", "every "+t.Windows.Every.String(), t.windows.bound(0).UTC().Format(time.RFC3339))
+	tiling := fmt.Sprintf("every %s from %s", t.Windows.Every, t.windows.bound(0).UTC().Format(time.RFC3339))
 	if !fixed(t.Windows.Every) {
 		tiling += " in " + t.windows.zone.String()
 	}

@@ -18,7 +18,7 @@ triggers:
 	serve(t, fmt.Sprintf(definition, "5 minutes"), func(s *server) {
 		s.start()
 		s.same(s.ticks(), "00:05 running, 00:10 running")
-		s.same(s.Triggers("")[0].Behind, fmt.Sprint(3652*288-1-2))
+		s.same(s.Triggers("")[0].Next.UTC().Format(time.DateTime), "1990-01-01 00:15:07")
 		s.kill()
 		s.start()
 		s.pass(time.Minute)
@@ -75,13 +75,13 @@ func TestARerunFreesTheWindowsAfterIt(t *testing.T) {
 		s.same(s.ticks(), "20:00 succeeded, 21:00 failed")
 		s.kill()
 		s.start()
-		s.same(s.Triggers("")[0].Waiting, "2")
+		s.same(s.ticks(), "20:00 succeeded, 21:00 failed")
 		s.put("21", "")
 		again, err := s.Rerun(s.Context(), 2, nil)
 		s.must(err)
 		s.same(s.ticks(), "20:00 succeeded, 21:00 failed, 21:00 succeeded, 22:00 succeeded, 23:00 succeeded")
 		details := Describe(s.run(again.ID))
-		s.same(fmt.Sprint(details.WindowStart.Hour(), details.WindowEnd.Hour(), Describe(s.run(2)).CanResume, s.Triggers("")[0].Behind), "20 21 false 0")
+		s.same(fmt.Sprint(details.WindowStart.Hour(), details.WindowEnd.Hour(), Describe(s.run(2)).CanResume), "20 21 false")
 	})
 }
 

@@ -125,7 +125,11 @@ func (l local) Scan(_ context.Context, folder, prefix string) iter.Seq2[File, er
 }
 
 func (l local) Put(ctx context.Context, path string, content []byte, over Tag) error {
-	return WriteDraft(ctx, l.Draft(path, rand.Text()), over, Content(content))
+	// To the caller an error would mean that a commit has not happened. What is left is hidden.
+	if err := WriteDraft(ctx, l.Draft(path, rand.Text()), over, Content(content)); !errors.Is(err, errDraftLeft) {
+		return err
+	}
+	return nil
 }
 
 func (l local) Remove(_ context.Context, path string) error {

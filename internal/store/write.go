@@ -3,17 +3,23 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"time"
 )
 
+var errDraftLeft = errors.New("the file is written, but its draft is left")
+
 // WriteDraft publishes what fill writes to a new draft, in the place of the file with the tag over, or else leaves that as it was.
-func WriteDraft(ctx context.Context, draft Draft, over Tag, fill func(io.Writer) error) error {
+// If only the draft could not be cleared away, the error is errDraftLeft.
+func WriteDraft(ctx context.Context, draft Draft, over Tag, fill func(io.Writer) error) (err error) {
 	defer func() {
 		tidying, stop := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer stop()
-		_ = draft.Discard(tidying) // what may be left is hidden
+		if left := draft.Discard(tidying); left != nil && err == nil {
+			err = fmt.Errorf("%w: %w", errDraftLeft, left)
+		}
 	}()
 	if err := draft.Open(ctx, 0); err != nil {
 		return err

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"dochaul/internal/connector"
 	"dochaul/internal/connector/cosmos/rest"
 	"dochaul/internal/fault"
@@ -143,28 +141,23 @@ func (f *feed) ends(ctx context.Context, allVersions bool) (ends []bookmark, _ e
 		return nil, err
 	}
 	var mu sync.Mutex
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(concurrentPolls)
-	for _, r := range routing.Ranges {
-		group.Go(fault.Guard(func() error {
-			for left := []bookmark{{r.Interval, rest.Now}}; len(left) > 0; left = left[1:] {
-				ask := rest.ChangesRequest{PageRequest: rest.PageRequest{Size: 1}, AllVersions: allVersions}
-				next, _, err := f.poll(ctx, left[0], ask, new(rest.Page))
-				if err != nil {
-					return err
-				}
-				if len(next) > 1 {
-					left = append(left, next...)
-					continue
-				}
-				mu.Lock()
-				ends = append(ends, next[0])
-				mu.Unlock()
+	err = fault.Each(ctx, concurrentPolls, routing.Ranges, func(ctx context.Context, _ int, r rest.Range) error {
+		for left := []bookmark{{r.Interval, rest.Now}}; len(left) > 0; left = left[1:] {
+			ask := rest.ChangesRequest{PageRequest: rest.PageRequest{Size: 1}, AllVersions: allVersions}
+			next, _, err := f.poll(ctx, left[0], ask, new(rest.Page))
+			if err != nil {
+				return err
 			}
-			return nil
-		}))
-	}
-	err = group.Wait()
+			if len(next) > 1 {
+				left = append(left, next...)
+				continue
+			}
+			mu.Lock()
+			ends = append(ends, next[0])
+			mu.Unlock()
+		}
+		return nil
+	})
 	slices.SortFunc(ends, func(a, b bookmark) int { return rest.CompareEPK(a.Min, b.Min) })
 	return ends, err
 }

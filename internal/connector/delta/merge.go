@@ -7,7 +7,6 @@ import (
 	"math/bits"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
-	"golang.org/x/sync/errgroup"
 
 	"dochaul/internal/connector/delta/deltalog"
 	"dochaul/internal/extsort"
@@ -55,25 +54,24 @@ func (e *edit) match(ctx context.Context, members []*member, mustExist bool) (ma
 	if err != nil {
 		return nil, err
 	}
-	scans, scanning := errgroup.WithContext(ctx)
-	scans.SetLimit(filesAtOnce())
+	var scanned []int
 	for i, m := range members {
-		if m.fresh || !prune.mayHold(m.File) {
-			continue
+		if !m.fresh && prune.mayHold(m.File) {
+			scanned = append(scanned, i)
 		}
-		scans.Go(fault.Guard(func() (err error) {
-			var value []byte
-			m.rows, err = keys.eachKey(scanning, m.File, e.stage.keys, func(key []byte, row int64) error {
-				if !filter.mayHave(key) {
-					return nil
-				}
-				value = slot{i + 1, row}.append(value[:0])
-				return sorter.Add(scanning, key, value)
-			})
-			return err
-		}))
 	}
-	if err := scans.Wait(); err != nil {
+	err = fault.Each(ctx, filesAtOnce(), scanned, func(ctx context.Context, _, i int) (err error) {
+		var value []byte
+		members[i].rows, err = keys.eachKey(ctx, members[i].File, e.stage.keys, func(key []byte, row int64) error {
+			if !filter.mayHave(key) {
+				return nil
+			}
+			value = slot{i + 1, row}.append(value[:0])
+			return sorter.Add(ctx, key, value)
+		})
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	sorted, err := sorter.Sort(ctx)

@@ -97,8 +97,12 @@ func (s *stage) readKeyLog(ctx context.Context, log keyLog, in *bufio.Reader, vi
 		}
 		return int64(n)
 	}
+	lowest := int64(0)
+	if log.held != nil { // only a window has marks
+		lowest = markSlot
+	}
 	for range log.count {
-		at := slot{file: int(next(markSlot, int64(log.files))), row: next(0, 1<<62)}
+		at := slot{file: int(next(lowest, int64(log.files))), row: next(0, 1<<62)}
 		if at.file > 0 {
 			at.file += log.filesBefore
 		}

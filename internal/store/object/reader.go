@@ -13,7 +13,8 @@ import (
 const (
 	// openingSize is how much Open reads. It takes a small file whole.
 	openingSize = 256 << 10
-	chunkSize   = 4 << 20
+	// chunkSize is over 4 MiB, since Azurite works out the MD5 of any smaller range, which is most of its time.
+	chunkSize = 5 << 20
 	// maxAhead is how many chunks one reader fetches before they are needed.
 	maxAhead = 4
 )

@@ -81,7 +81,7 @@ type Txn struct {
 	LastUpdated int64 `json:"lastUpdated,omitempty" parquet:"lastUpdated,optional"`
 }
 
-// A Domain is a named text that the table keeps. Writing one needs FeatureDomainMetadata.
+// A Domain is a named text that the table keeps for another program. Checkpoints carry it on.
 type Domain struct {
 	Name          string `json:"domain" parquet:"domain"`
 	Configuration string `json:"configuration" parquet:"configuration"`

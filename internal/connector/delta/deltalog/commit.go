@@ -24,15 +24,12 @@ type Change struct {
 	Parameters map[string]string
 	// Metadata creates the table, or replaces what it had. The protocol rises as that needs.
 	Metadata *Metadata
-	// Features are further ones to turn on.
-	Features []string
 	// Add holds files that are whole and durable, and Remove files as the Table gave them.
 	Add, Remove []*File
 	// Rearranges says that rows only move between files, as in a compaction.
 	Rearranges bool
 	// Txn makes the change happen once: not if the application has reached that version.
-	Txn     *Txn
-	Domains []Domain
+	Txn *Txn
 	// Reads reports whether the change depends on the rows of a file, which another writer may have
 	// just added. It is nil for an append or a compaction, and always true for an overwrite.
 	Reads func(*File) bool
@@ -118,9 +115,6 @@ func (t *Table) plan(change Change) ([]action, error) {
 	if change.Txn != nil {
 		actions = append(actions, action{Txn: &Txn{AppID: change.Txn.AppID, Version: change.Txn.Version, LastUpdated: now}})
 	}
-	for _, domain := range change.Domains {
-		actions = append(actions, action{Domain: &domain})
-	}
 	needless := t.needsNoTombstone(change)
 	for _, file := range change.Remove {
 		actions = append(actions, action{Remove: &remove{
@@ -148,17 +142,14 @@ func (t *Table) define(change Change) (actions []action, _ error) {
 	} else if err := t.allows(change); err != nil {
 		return nil, err
 	}
-	features := slices.Clone(change.Features)
-	if len(change.Domains) > 0 {
-		features = append(features, FeatureDomainMetadata)
-	}
+	var features []string
 	if change.Metadata != nil {
 		metadata = *change.Metadata
 		a, err := metadata.action()
 		if err != nil {
 			return nil, fmt.Errorf("cannot write the schema of %s: %w", t.place, err)
 		}
-		actions, features = append(actions, action{Metadata: a}), append(features, metadata.needs()...)
+		actions, features = append(actions, action{Metadata: a}), metadata.needs()
 	}
 	if metadata.ID == "" || metadata.Schema.Kind != Struct {
 		return nil, fmt.Errorf("cannot write the Delta table %s without an ID and a schema", t.place)

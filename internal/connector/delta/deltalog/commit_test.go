@@ -123,11 +123,9 @@ func TestConflicts(t *testing.T) {
 		"compaction and append":  {Change{Add: named("c")}, Change{Remove: named("a"), Rearranges: true}, ""},
 		"merges apart":           {Change{Remove: named("b"), Add: named("b2")}, Change{Remove: named("a"), Reads: only("a")}, ""},
 		"two applications":       {Change{Txn: &Txn{AppID: "x", Version: 9}}, Change{Txn: &Txn{AppID: "y", Version: 1}}, ""},
-		"two domains":            {Change{Domains: []Domain{{Name: "x"}}}, Change{Domains: []Domain{{Name: "y"}}}, ""},
 		"metadata":               {Change{Metadata: described()}, Change{}, "schema"},
-		"protocol":               {Change{Features: []string{FeatureTimestampNTZ}}, Change{}, "protocol"},
+		"protocol":               {Change{Metadata: described(PropertyDeletionVectors, "true")}, Change{}, "protocol"},
 		"one application":        {Change{Txn: &Txn{AppID: "x", Version: 1}}, Change{Txn: &Txn{AppID: "x", Version: 2}}, "same application"},
-		"one domain":             {Change{Domains: []Domain{{Name: "x"}}}, Change{Domains: []Domain{{Name: "x"}}}, "domain x"},
 		"added what was read":    {Change{Add: named("a2")}, Change{Reads: only("a")}, "added a2"},
 		"removed what was read":  {Change{Remove: named("a")}, Change{Reads: only("a")}, "removed or changed a"},
 		"both removed":           {Change{Remove: named("a")}, Change{Remove: named("a"), Rearranges: true}, "removed or changed a"},
@@ -135,7 +133,7 @@ func TestConflicts(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			winner := open(t, disk, t.TempDir())
-			check(t, winner.Commit(t.Context(), Change{Metadata: described(), Add: named("a", "b"), Features: []string{FeatureDomainMetadata}}))
+			check(t, winner.Commit(t.Context(), Change{Metadata: described(), Add: named("a", "b")}))
 			loser := reopen(t, winner)
 			check(t, winner.Commit(t.Context(), c.winner))
 			appendMany(t, winner, 1)

@@ -2,7 +2,6 @@ package deltalog
 
 import (
 	"fmt"
-	"slices"
 )
 
 // A ConflictError says that another writer's commit undid what a change was planned on.
@@ -51,8 +50,6 @@ func (t *Table) clash(change Change, a action) (reason string) {
 		return "changed its schema or properties"
 	case a.Txn != nil && change.Txn != nil && a.Txn.AppID == change.Txn.AppID:
 		return "committed as the same application, " + a.Txn.AppID
-	case a.Domain != nil && slices.ContainsFunc(change.Domains, func(domain Domain) bool { return domain.Name == a.Domain.Name }):
-		return "changed the domain " + a.Domain.Name
 	case change.Reads == nil:
 		return ""
 	case a.Add != nil && change.Reads(a.Add):

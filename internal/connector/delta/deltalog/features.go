@@ -20,7 +20,6 @@ type Protocol struct {
 const (
 	FeatureDeletionVectors = "deletionVectors"
 	FeatureTimestampNTZ    = "timestampNtz"
-	FeatureDomainMetadata  = "domainMetadata"
 )
 
 const (
@@ -41,7 +40,7 @@ var (
 	// Some of the accepted features are so only while the table does not use them.
 	readerFeatures = []string{FeatureDeletionVectors, FeatureTimestampNTZ, featureColumnMapping, "vacuumProtocolCheck", "variantType"}
 	writerFeatures = slices.Concat(readerFeatures, slices.Concat(legacyFeatures[:]...),
-		[]string{FeatureDomainMetadata, "inCommitTimestamp", "allowColumnDefaults", featureCheckpointProtection})
+		[]string{"domainMetadata", "inCommitTimestamp", "allowColumnDefaults", featureCheckpointProtection})
 	// fieldDuties holds the features that need an SQL engine, by the start of the key that puts them on a field.
 	fieldDuties = map[string]string{
 		"delta.invariants": "invariants", "delta.generationExpression": "generatedColumns",

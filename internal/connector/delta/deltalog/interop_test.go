@@ -38,8 +38,10 @@ func TestOthersReadOurTables(t *testing.T) {
 	// The other has vectors, both in its checkpoint and after it.
 	vectors := create(t, PropertyDeletionVectors, "true")
 	check(t, vectors.Commit(ctx, Change{
-		Add: []*File{writeData(t, vectors, "a.parquet", 0, 1, 2, 3), writeData(t, vectors, "b.parquet", 4, 5, 6, 7)}, Domains: []Domain{{Name: "d", Configuration: "c"}},
+		Add: []*File{writeData(t, vectors, "a.parquet", 0, 1, 2, 3), writeData(t, vectors, "b.parquet", 4, 5, 6, 7)},
 	}))
+	writeLog(t, vectors.root, commitName(vectors.Version()+1), `{"domainMetadata":{"domain":"d","configuration":"c","removed":false}}`)
+	vectors = reopen(t, vectors)
 	deleteRows(t, vectors, vectors.Files(), roaring64.BitmapOf(1, 3), roaring64.BitmapOf(0))
 	check(t, vectors.Checkpoint(ctx))
 	deleteRows(t, vectors, vectors.Files()[1:], roaring64.BitmapOf(0, 2))

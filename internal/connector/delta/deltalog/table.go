@@ -149,11 +149,3 @@ func (t *Table) HasTxnUnder(prefix string) bool {
 	}
 	return false
 }
-
-// Domain returns the configuration of a domain.
-func (t *Table) Domain(name string) (configuration string, ok bool) {
-	if domain := t.domains[name]; domain != nil {
-		return domain.Configuration, true
-	}
-	return "", false
-}
