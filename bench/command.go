@@ -11,12 +11,14 @@ import (
 //
 //	{mongo}       MongoDB's URI
 //	{from}, {to}  dochaul's locations
+//	{all}, {each} the same for many collections
 //	{flags}       what dochaul needs to write the target
 //	{address}     the target's database or folder
 type command string
 
 const (
 	dochaulCommand command = "dochaul copy {from} {to} {flags}"
+	dochaulCopyAll command = "dochaul copy {all} {each} {flags}"
 	dochaulSync    command = "dochaul sync {from} {to} {flags}"
 	dochaulOnce            = dochaulSync + " --once"
 
@@ -34,6 +36,8 @@ func (c command) fill(from, to *medium, side string) (words, env []string) {
 		"{mongo}", mongo.uri(),
 		"{from}", from.location(source),
 		"{to}", to.location(side),
+		"{all}", from.host.address(source)+named(from.suffix, "*"),
+		"{each}", to.host.address(side)+named(to.suffix, "{object}"),
 		"{flags}", to.flags,
 		"{address}", to.host.address(side),
 	).Replace(string(c))

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
+	"golang.org/x/sync/errgroup"
 
 	"dochaul/bench/digest"
 	"dochaul/bench/workload"
@@ -45,8 +46,10 @@ func (l *lab) newDataset(collections []workload.Collection) *dataset {
 		}
 	}
 	d.values = sync.OnceValue(func() (sum digest.Sum) {
-		for doc := range collections[0].Docs {
-			sum.AddValues(digest.Root.BSON(doc))
+		for _, collection := range collections {
+			for doc := range collection.Docs {
+				sum.AddValues(digest.Root.BSON(doc))
+			}
 		}
 		return sum
 	})
@@ -82,8 +85,30 @@ func (d *dataset) makeInput(ctx context.Context, m *medium) error {
 	if err := d.input(ctx, collection); err != nil {
 		return err
 	}
-	_, err := dochaulCommand.run(ctx, collection, m, source)
+	_, err := d.copyCommand().run(ctx, collection, m, source)
 	return err
+}
+
+// copyCommand copies all the documents.
+func (d *dataset) copyCommand() command {
+	if len(d.collections) > 1 {
+		return dochaulCopyAll
+	}
+	return dochaulCommand
+}
+
+func (d *dataset) eachCollection(do func(name string) error) error {
+	return d.together(1, func(_ int, name string) error { return do(name) })
+}
+
+// together does something for each collection, so many at once.
+func (d *dataset) together(atOnce int, do func(i int, name string) error) error {
+	var work errgroup.Group
+	work.SetLimit(atOnce)
+	for i, collection := range d.collections {
+		work.Go(func() error { return do(i, collection.Name) })
+	}
+	return work.Wait()
 }
 
 // reset gives every run that writes to a medium the same start. More, if set, adds to that.

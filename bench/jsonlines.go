@@ -4,26 +4,31 @@ import (
 	"bufio"
 	"errors"
 	"io"
+	"os"
 	"runtime"
 
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"golang.org/x/sync/errgroup"
 
 	"dochaul/bench/digest"
-	"dochaul/bench/workload"
 )
 
-// An opener starts to read a file or an object.
-type opener func() (io.ReadCloser, error)
+// An opener starts to read the file or the object that holds a collection.
+type opener func(collection string) (io.ReadCloser, error)
+
+// written opens the target's local files.
+func written(suffix string) opener {
+	return func(collection string) (io.ReadCloser, error) { return os.Open(target + named(suffix, collection)) }
+}
 
 // checkJSONLines parses only lines that it has not passed before, since the
 // driver's parser takes longer than most contestants.
 func (d *dataset) checkJSONLines(open opener) error {
 	var text digest.Sum
-	if err := eachLine(open, func(line []byte) { text.AddBytes("", line) }); err != nil || d.rightText[text] {
+	if err := d.eachLine(open, text.AddBytes); err != nil || d.rightText[text] {
 		return err
 	}
-	got, err := parseJSONLines(open)
+	got, err := d.parseJSONLines(open)
 	if err == nil {
 		err = d.exact.Expect(got)
 	}
@@ -32,18 +37,18 @@ func (d *dataset) checkJSONLines(open opener) error {
 }
 
 // parseJSONLines has each core parse every nth line.
-func parseJSONLines(open opener) (total digest.Sum, err error) {
+func (d *dataset) parseJSONLines(open opener) (total digest.Sum, err error) {
 	shares := make([]digest.Sum, runtime.NumCPU())
 	var parsers errgroup.Group
 	for i := range shares {
 		parsers.Go(func() error {
 			var malformed error
 			number := 0
-			err := eachLine(open, func(line []byte) {
+			err := d.eachLine(open, func(collection string, line []byte) {
 				if number++; number%len(shares) == i && malformed == nil {
 					var doc bson.Raw
 					malformed = bson.UnmarshalExtJSON(line, false, &doc)
-					shares[i].AddBytes(workload.Sole, doc)
+					shares[i].AddBytes(collection, doc)
 				}
 			})
 			return errors.Join(err, malformed)
@@ -56,11 +61,17 @@ func parseJSONLines(open opener) (total digest.Sum, err error) {
 	return total, err
 }
 
-func eachLine(open opener, visit func(line []byte)) error {
-	text, err := open()
-	if err != nil {
-		return err
-	}
+func (d *dataset) eachLine(open opener, visit func(collection string, line []byte)) error {
+	return d.eachCollection(func(name string) error {
+		text, err := open(name)
+		if err != nil {
+			return err
+		}
+		return eachLine(text, func(line []byte) { visit(name, line) })
+	})
+}
+
+func eachLine(text io.ReadCloser, visit func(line []byte)) error {
 	defer text.Close()
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, 1<<20), 64<<20)

@@ -20,7 +20,7 @@ type lakeHost struct{ diskHost }
 func (lakeHost) address(side string) string { return "delta:" + side }
 
 var (
-	deltaTable   = deltaWith("")
+	deltaTable   = onDisk(deltaWith(""))
 	deltaHistory = deltaWith("--history")
 	deltaVectors = deltaWith("--deletion-vectors")
 
@@ -34,7 +34,7 @@ func deltaWith(flags string) *medium {
 	return &medium{
 		host: lakeHost{}, suffix: deltaName, flags: flags, watch: watchDeltaLog,
 		check: func(d *dataset, ctx context.Context) error {
-			return d.checkPrinted(ctx, "scripts/print_delta.py", target+deltaName)
+			return d.checkPrinted(ctx, "scripts/print_delta.py", target)
 		},
 	}
 }

@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -29,14 +27,16 @@ var orderMappings = strings.Fields("id=_id status=status placed=createdAt buyer=
 
 // shapedJSON is a file of JSON lines in any spelling, with the values of each document's shape, unless that is nil.
 func shapedJSON(flags string, shape func(bson.Raw) []byte) *medium {
-	return &medium{host: disk, suffix: jsonName, flags: flags, check: func(d *dataset, _ context.Context) error {
+	return &medium{host: disk, suffix: jsonName, flags: flags, write: jsonFile.write, check: func(d *dataset, _ context.Context) error {
 		var want, got digest.Sum
-		for doc := range d.collections[0].Docs {
-			if shaped := shape(doc); shaped != nil {
-				want.AddValues(digest.Root.BSON(shaped))
+		for _, collection := range d.collections {
+			for doc := range collection.Docs {
+				if shaped := shape(doc); shaped != nil {
+					want.AddValues(digest.Root.BSON(shaped))
+				}
 			}
 		}
-		err := eachLine(func() (io.ReadCloser, error) { return os.Open(target + jsonName) }, func(line []byte) {
+		err := d.eachLine(written(jsonName), func(_ string, line []byte) {
 			got.AddValues(digest.Root.JSON(string(line)))
 		})
 		if err != nil {

@@ -24,17 +24,20 @@ const (
 )
 
 var (
-	jsonFile    = &medium{host: disk, suffix: jsonName, fill: (*dataset).writeJSONLines, check: (*dataset).checkJSONFile}
-	csvFile     = &medium{host: disk, suffix: csvName, check: (*dataset).checkCSV}
-	parquetFile = &medium{host: disk, suffix: "/docs.parquet", check: (*dataset).checkParquet}
+	jsonFile    = onDisk(&medium{host: disk, suffix: jsonName, fill: (*dataset).writeJSONLines, check: (*dataset).checkJSONFile})
+	csvFile     = onDisk(&medium{host: disk, suffix: csvName, check: (*dataset).checkCSV})
+	parquetFile = onDisk(&medium{host: disk, suffix: "/docs.parquet", check: (*dataset).checkParquet})
 )
 
 // writeJSONLines writes relaxed Extended JSON, as mongoexport does.
-func (d *dataset) writeJSONLines(context.Context) error {
-	return writeFile(source+jsonName, d.collections[0].Docs, func(doc bson.Raw) ([]byte, error) {
-		line, err := bson.MarshalExtJSON(doc, false, false)
-		return append(line, '\n'), err
-	})
+func (d *dataset) writeJSONLines(context.Context) (err error) {
+	for i := 0; i < len(d.collections) && err == nil; i++ {
+		err = writeFile(source+named(jsonName, d.collections[i].Name), d.collections[i].Docs, func(doc bson.Raw) ([]byte, error) {
+			line, err := bson.MarshalExtJSON(doc, false, false)
+			return append(line, '\n'), err
+		})
+	}
+	return err
 }
 
 func writeFile(path string, docs iter.Seq[bson.Raw], encode func(bson.Raw) ([]byte, error)) error {
@@ -55,11 +58,19 @@ func writeFile(path string, docs iter.Seq[bson.Raw], encode func(bson.Raw) ([]by
 }
 
 func (d *dataset) checkJSONFile(context.Context) error {
-	return d.checkJSONLines(func() (io.ReadCloser, error) { return os.Open(target + jsonName) })
+	return d.checkJSONLines(written(jsonName))
 }
 
 func (d *dataset) checkCSV(context.Context) error {
-	names, _ := filepath.Glob(target + "/docs*") // DataX's writer adds to the name
+	var got digest.Sum
+	if err := d.eachCollection(func(name string) error { return addCSV(&got, name) }); err != nil {
+		return err
+	}
+	return d.values().Expect(got)
+}
+
+func addCSV(sum *digest.Sum, collection string) error {
+	names, _ := filepath.Glob(target + "/" + collection + "*") // DataX's writer adds to the name
 	if len(names) != 1 {
 		return fmt.Errorf("want one file, not %q", names)
 	}
@@ -75,16 +86,15 @@ func (d *dataset) checkCSV(context.Context) error {
 		return err
 	}
 	columns := digest.Columns(header)
-	var got digest.Sum
 	for {
 		cells, err := records.Read()
 		if errors.Is(err, io.EOF) {
-			return d.values().Expect(got)
+			return nil
 		}
 		if err != nil {
 			return err
 		}
-		got.AddValues(digest.Row(columns, cells))
+		sum.AddValues(digest.Row(columns, cells))
 	}
 }
 
@@ -106,7 +116,7 @@ func (d *dataset) checkPrinted(ctx context.Context, script, path string) error {
 		return err
 	}
 	var got digest.Sum
-	err = eachLine(func() (io.ReadCloser, error) { return output, nil }, func(line []byte) {
+	err = eachLine(output, func(line []byte) {
 		got.AddValues(digest.Root.JSON(string(line)))
 	})
 	if err := errors.Join(err, reader.Wait()); err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -12,13 +13,12 @@ import (
 	"go.mongodb.org/mongo-driver/v2/x/bsonx/bsoncore"
 
 	"dochaul/bench/digest"
-	"dochaul/bench/workload"
 )
 
 const bsonName = "/docs.bson"
 
 var (
-	bsonFile = &medium{host: disk, suffix: bsonName, check: (*dataset).checkBSON}
+	bsonFile = onDisk(&medium{host: disk, suffix: bsonName, check: (*dataset).checkBSON})
 	gzipFile = packedJSON(jsonName+".gz", func(packed []byte) (io.Reader, error) { return gzip.NewReader(bytes.NewReader(packed)) })
 	zstdFile = packedJSON(jsonName+".zst", func(packed []byte) (io.Reader, error) {
 		return zstd.NewReader(bytes.NewReader(packed), zstd.WithDecoderConcurrency(1))
@@ -35,32 +35,32 @@ var (
 )
 
 // packedJSON is a file that unpacks to JSON lines.
-func packedJSON(name string, unpack func([]byte) (io.Reader, error)) *medium {
-	return &medium{host: disk, suffix: name, check: func(d *dataset, _ context.Context) error {
-		content, err := os.ReadFile(target + name)
-		if err != nil {
-			return err
-		}
-		return d.checkJSONLines(func() (io.ReadCloser, error) {
+func packedJSON(suffix string, unpack func([]byte) (io.Reader, error)) *medium {
+	return onDisk(&medium{host: disk, suffix: suffix, check: func(d *dataset, _ context.Context) error {
+		return d.checkJSONLines(func(collection string) (io.ReadCloser, error) {
+			content, err := os.ReadFile(target + named(suffix, collection))
+			if err != nil {
+				return nil, err
+			}
 			lines, err := unpack(content)
 			return io.NopCloser(lines), err
 		})
-	}}
+	}})
 }
 
 func (d *dataset) checkBSON(context.Context) error {
-	rest, err := os.ReadFile(target + bsonName)
-	if err != nil {
-		return err
-	}
 	var got digest.Sum
-	for len(rest) > 0 {
-		doc, after, whole := bsoncore.ReadDocument(rest)
-		if !whole {
-			return errors.New("the file ends within a document")
+	err := d.eachCollection(func(name string) error {
+		rest, err := os.ReadFile(target + named(bsonName, name))
+		for len(rest) > 0 {
+			doc, after, whole := bsoncore.ReadDocument(rest)
+			if !whole {
+				return errors.New("the file ends within a document")
+			}
+			got.AddBytes(name, doc)
+			rest = after
 		}
-		got.AddBytes(workload.Sole, doc)
-		rest = after
-	}
-	return d.exact.Expect(got)
+		return err
+	})
+	return cmp.Or(err, d.exact.Expect(got))
 }

@@ -18,11 +18,6 @@ var (
 		fill: (*dataset).loadSource, read: drain,
 		check: (*dataset).checkCollections, write: insert, watch: watchCollection,
 	}
-	database = &medium{
-		host: mongo, suffix: ".*",
-		fill: (*dataset).loadSource, read: drain,
-		check: (*dataset).checkCollections, write: insert,
-	}
 	staleCollection = &medium{
 		host: mongo, suffix: ".docs", flags: "--mode upsert", prepare: (*dataset).loadStaleTarget,
 		check: (*dataset).checkCollections, write: send(floor.Upsert),
@@ -104,12 +99,9 @@ func (d *dataset) checkCollectionValues(ctx context.Context) error {
 }
 
 func (d *dataset) eachWritten(ctx context.Context, visit func(collection string, doc []byte)) error {
-	for _, c := range d.collections {
-		if err := eachDocument(ctx, target, c.Name, func(doc []byte) { visit(c.Name, doc) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	return d.eachCollection(func(name string) error {
+		return eachDocument(ctx, target, name, func(doc []byte) { visit(name, doc) })
+	})
 }
 
 func eachDocument(ctx context.Context, side, collection string, visit func(doc []byte)) error {

@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 	"io"
+	"runtime"
+
+	"dochaul/bench/floor"
 )
 
 var (
@@ -14,24 +17,33 @@ var (
 func object(h *objectHost) *medium {
 	m := &medium{host: h, suffix: jsonName}
 	m.check = func(d *dataset, ctx context.Context) error {
-		return d.checkJSONLines(func() (io.ReadCloser, error) { return h.client.Open(ctx, target+jsonName) })
+		return d.checkJSONLines(func(collection string) (io.ReadCloser, error) {
+			return h.client.Open(ctx, target+named(jsonName, collection))
+		})
 	}
-	m.read = reading(noSetting, func(_ *dataset, ctx context.Context, _ int) error {
-		body, err := h.client.Open(ctx, source+jsonName)
-		if err != nil {
-			return err
-		}
-		defer body.Close()
-		// The wrapper hides Discard's own small buffer. A download that is cut short fails.
-		_, err = io.CopyBuffer(struct{ io.Writer }{io.Discard}, body, make([]byte, 1<<20))
-		return err
+	m.read = reading(noSetting, func(d *dataset, ctx context.Context, _ int) error {
+		return d.together(runtime.NumCPU(), func(_ int, collection string) error {
+			body, err := h.client.Open(ctx, source+named(jsonName, collection))
+			if err != nil {
+				return err
+			}
+			return floor.Discard(body)
+		})
 	})
 	m.write = &part{settings: connectionCounts, prepare: func(d *dataset, ctx context.Context) (trial, error) {
 		if err := d.input(ctx, m); err != nil {
 			return nil, err
 		}
-		content, err := h.bucket.Get(ctx, source+jsonName)
-		return func(connections int) error { return h.client.Upload(ctx, target+jsonName, content, connections) }, err
+		contents := make([][]byte, len(d.collections))
+		err := d.together(1, func(i int, collection string) (err error) {
+			contents[i], err = h.bucket.Get(ctx, source+named(jsonName, collection))
+			return err
+		})
+		return func(connections int) error {
+			return d.together(connections, func(i int, collection string) error {
+				return h.client.Upload(ctx, target+named(jsonName, collection), contents[i], connections)
+			})
+		}, err
 	}}
 	return m
 }

@@ -5,17 +5,19 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"runtime"
+	"sync/atomic"
 
 	"dochaul/bench/digest"
 	"dochaul/bench/floor"
 )
 
 var (
-	postgresPaths = fastPaths{floor.CopyOut, floor.CopyIn, connectionCounts}
+	postgresPaths = fastPaths{floor.CopyOut, floor.CopyIn, connectionCounts, runtime.NumCPU()}
 
 	postgresTable = watched(table(postgres, "docs", postgresPaths), watchPostgres)
-	mysqlTable    = table(mysql, "docs", fastPaths{floor.Select, floor.LoadData, connectionCounts})
-	sqliteTable   = table(sqlite, "docs", fastPaths{floor.Select, floor.InsertPrepared, []int{1, 4, 16}})
+	mysqlTable    = table(mysql, "docs", fastPaths{floor.Select, floor.LoadData, connectionCounts, runtime.NumCPU()})
+	sqliteTable   = table(sqlite, "docs", fastPaths{floor.Select, floor.InsertPrepared, []int{1, 4, 16}, 1})
 	jsonbTable    = rawTable()
 	// mysqlInserts is filled by statements, as on a server with the default settings.
 	mysqlInserts = withoutLoadData(mysqlTable)
@@ -26,31 +28,46 @@ type fastPaths struct {
 	scan         func(context.Context, floor.Table) (count int, err error)
 	load         func(ctx context.Context, model floor.Table) (floor.Load, error)
 	loadSettings []int
+	// atOnce is how many tables are best loaded side by side. If several, each gets one connection.
+	atOnce int
 }
 
 // table has a column for each top-level field. Its write floor takes the shape
 // and the rows from the input, which dochaul makes.
 func table(h sqlHost, name string, paths fastPaths) *medium {
-	on := func(side string) floor.Table { return floor.Table{DB: h.db(side), Name: name} }
+	on := func(side, collection string) floor.Table {
+		return floor.Table{DB: h.db(side), Name: named(name, collection)}
+	}
 	m := &medium{host: h, suffix: "#" + name}
-	m.check = func(d *dataset, ctx context.Context) error { return d.checkTable(ctx, on(target)) }
+	m.check = func(d *dataset, ctx context.Context) error { return d.checkTables(ctx, h.db(target), name) }
 	m.read = reading(noSetting, func(d *dataset, ctx context.Context, _ int) error {
-		count, err := paths.scan(ctx, on(source))
-		if err != nil {
+		var rows atomic.Int64
+		err := d.together(paths.atOnce, func(_ int, collection string) error {
+			count, err := paths.scan(ctx, on(source, collection))
+			rows.Add(int64(count))
 			return err
-		}
-		return d.exact.ExpectCount(count)
+		})
+		return cmp.Or(err, d.exact.ExpectCount(int(rows.Load())))
 	})
 	m.write = &part{settings: paths.loadSettings, prepare: func(d *dataset, ctx context.Context) (trial, error) {
 		if err := d.input(ctx, m); err != nil {
 			return nil, err
 		}
-		load, err := paths.load(ctx, on(source))
+		loads := make([]floor.Load, len(d.collections))
+		err := d.together(paths.atOnce, func(i int, collection string) (err error) {
+			loads[i], err = paths.load(ctx, on(source, collection))
+			return err
+		})
 		return func(setting int) error {
-			if err := execute(ctx, h.db(target), load.Definition); err != nil {
-				return err
+			if min(len(loads), paths.atOnce) > 1 {
+				setting = 1
 			}
-			return load.Send(ctx, on(target), setting)
+			return d.together(paths.atOnce, func(i int, collection string) error {
+				if err := execute(ctx, h.db(target), loads[i].Definition); err != nil {
+					return err
+				}
+				return loads[i].Send(ctx, on(target, collection), setting)
+			})
 		}, err
 	}}
 	return m
@@ -96,17 +113,16 @@ func rawTable() *medium {
 	return m
 }
 
-func (d *dataset) checkTable(ctx context.Context, t floor.Table) error {
+func (d *dataset) checkTables(ctx context.Context, db *sql.DB, name string) error {
 	var got digest.Sum
-	var paths []digest.Path
-	err := floor.EachRow(ctx, t.DB, "SELECT * FROM "+t.Name, func(columns []string, cells []sql.RawBytes) {
-		if paths == nil {
-			paths = digest.Columns(columns)
-		}
-		got.AddValues(digest.Row(paths, cells))
+	err := d.eachCollection(func(collection string) error {
+		var paths []digest.Path
+		return floor.EachRow(ctx, db, "SELECT * FROM "+named(name, collection), func(columns []string, cells []sql.RawBytes) {
+			if paths == nil {
+				paths = digest.Columns(columns)
+			}
+			got.AddValues(digest.Row(paths, cells))
+		})
 	})
-	if err != nil {
-		return err
-	}
-	return d.values().Expect(got)
+	return cmp.Or(err, d.values().Expect(got))
 }

@@ -26,8 +26,7 @@ var stores = []store{
 	{"azure", azureBlob, true, smallMemory},
 }
 
-// everyShape leaves out only the workloads of many collections.
-var everyShape = append(slices.Clip(general), "tiny")
+var everyShape = append(slices.Clip(general), "tiny", "many")
 
 // pairingRows has four for each store: NAME and from-NAME with MongoDB, and jsonl-NAME and NAME-jsonl.
 // Where copyRows has one with a peer, that takes its workloads.
@@ -44,14 +43,10 @@ func pairingRows() (all []*row) {
 			pairing(s.name+"-jsonl", s.medium, lines, s.memory, everyShape...),
 		)
 	}
-	return append(all, pairing("mysql-insert", collection, mysqlInserts, smallMemory, "orders", "flat"))
+	return append(all, pairing("jsonl-database", jsonFile, collection, smallMemory, "many"), pairing("mysql-insert", collection, mysqlInserts, smallMemory, "orders", "flat"))
 }
 
-// pairing makes a row without a peer, which is judged by its floor. Between local files there is none.
+// pairing makes a row without a peer, which is judged by its floor.
 func pairing(name string, from, to *medium, memory aim, workloads ...string) *row {
-	r := &row{name: name, workloads: workloads, from: from, to: to, must: []aim{memory}}
-	if r.noFloor = from.read == nil && to.write == nil; !r.noFloor {
-		r.must, r.goal = []aim{withinFloor(2), memory}, []aim{withinFloor(1.2)}
-	}
-	return r
+	return &row{name: name, workloads: workloads, from: from, to: to, must: []aim{withinFloor(2), memory}, goal: []aim{withinFloor(1.2)}}
 }

@@ -31,7 +31,7 @@ func race(ctx context.Context, workload string, r *row, d *dataset, chosen choic
 		turn = (*dataset).runCommand
 	}
 	turns := map[string]func() (usage, error){
-		dochaulName: func() (usage, error) { return turn(d, ctx, r, cmp.Or(r.own, dochaulCommand)) },
+		dochaulName: func() (usage, error) { return turn(d, ctx, r, cmp.Or(r.own, d.copyCommand())) },
 		peerName:    func() (usage, error) { return d.runPeer(ctx, r) },
 		floorName:   func() (usage, error) { return d.runFloor(ctx, r, runs > 1) },
 	}

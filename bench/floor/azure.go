@@ -23,6 +23,10 @@ func Azure(b *storetest.Bucket) (Bucket, error) {
 
 func (b azureBucket) Upload(ctx context.Context, key string, content []byte, connections int) error {
 	blob := b.client.NewBlockBlobClient(key)
+	if len(content) <= partBytes {
+		_, err := blob.Upload(ctx, streaming.NopCloser(bytes.NewReader(content)), nil)
+		return err
+	}
 	ids, err := uploadParts(ctx, content, connections, func(ctx context.Context, index int, part []byte) (string, error) {
 		id := base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%06d", index))
 		_, err := blob.StageBlock(ctx, id, streaming.NopCloser(bytes.NewReader(part)), nil)

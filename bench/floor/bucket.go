@@ -11,7 +11,7 @@ const partBytes = 8 << 20
 
 // A Bucket is in an object store. Its client computes no checksums.
 type Bucket interface {
-	// Upload writes an object in parts, on several connections.
+	// Upload writes an object. If that takes several parts, they go on several connections.
 	Upload(ctx context.Context, key string, content []byte, connections int) error
 	// Open starts a plain download.
 	Open(ctx context.Context, key string) (io.ReadCloser, error)

@@ -29,7 +29,7 @@ func LoadData(ctx context.Context, model Table) (load Load, err error) {
 	})
 	load.Send = func(ctx context.Context, to Table, connections int) error {
 		return inShares(ctx, lines, connections, func(ctx context.Context, share [][]byte, first int) error {
-			name := strconv.Itoa(first)
+			name := to.Name + strconv.Itoa(first)
 			mysql.RegisterReaderHandler(name, func() io.Reader { return concatenated(share) })
 			defer mysql.DeregisterReaderHandler(name)
 			_, err := to.DB.ExecContext(ctx, fmt.Sprintf("LOAD DATA LOCAL INFILE 'Reader::%s' INTO TABLE %s CHARACTER SET %s", name, to.Name, charset))

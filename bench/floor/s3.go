@@ -38,6 +38,10 @@ func S3(b *storetest.Bucket) (Bucket, error) {
 }
 
 func (b s3Bucket) Upload(ctx context.Context, key string, content []byte, connections int) error {
+	if len(content) <= partBytes {
+		_, err := b.client.PutObject(ctx, &s3.PutObjectInput{Bucket: b.name, Key: &key, Body: bytes.NewReader(content)})
+		return err
+	}
 	upload, err := b.client.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{Bucket: b.name, Key: &key})
 	if err != nil {
 		return err
