@@ -18,8 +18,12 @@ import (
 	"dochaul/internal/fault"
 )
 
-// connectTimeout bounds the making of each connection.
-const connectTimeout = 5 * time.Second
+const (
+	// connectTimeout bounds the making of each connection.
+	connectTimeout = 5 * time.Second
+	// idleConnections is more than a run uses. A new one to SQLite has to parse the whole schema.
+	idleConnections = 32
+)
 
 // Kinds returns a connector for each database.
 func Kinds() []connector.Kind {
@@ -82,7 +86,6 @@ type store struct {
 // openServer makes the first connection and runs a query for the store's
 // database and schema, and for any extra values that the dialect needs.
 func openServer(ctx context.Context, d dialect, db *sql.DB, address, query string, extra ...any) (*store, error) {
-	const idleConnections = 32
 	db.SetMaxIdleConns(idleConnections)
 	limited, cancel := context.WithTimeout(ctx, 2*connectTimeout)
 	defer cancel()

@@ -28,10 +28,10 @@ const (
 	sqliteTable = `SELECT ?1, name, type, sql, CAST(rootpage AS text), 0, 0, EXISTS (` + sqliteReferences + `)
 		FROM ` + sqliteTables + ` AND name = ?2 COLLATE NOCASE`
 
-	// A clone still refers to its original, and does not count.
+	// A clone still refers to its original, and does not count. The LIKE spares most tables the pragma, which is compiled for each.
 	sqliteReferences = `SELECT ?1, s.name, f.id, f."from", COALESCE(f."to", (SELECT name FROM pragma_table_info(?2, ?1) WHERE pk = f.seq + 1), '')
 		FROM sqlite_schema AS s, pragma_foreign_key_list(s.name, ?1) AS f
-		WHERE s.type = 'table' AND f."table" = ?2 COLLATE NOCASE AND s.name <> ?2 COLLATE NOCASE AND s.name NOT GLOB '` + ownPrefix + `*'`
+		WHERE s.type = 'table' AND s.sql LIKE '%REFERENCES%' AND f."table" = ?2 COLLATE NOCASE AND s.name <> ?2 COLLATE NOCASE AND s.name NOT GLOB '` + ownPrefix + `*'`
 
 	// sqliteRowID is true of the column c if it is the table's rowid under another name.
 	sqliteRowID = `(c.pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?2, ?1) WHERE origin = 'pk'))`

@@ -71,6 +71,7 @@ func (files *sqliteFiles) open(ctx context.Context, connection string, _ []strin
 		opener = loneFile{s.file}
 	}
 	s.db = sql.OpenDB(opener)
+	s.db.SetMaxIdleConns(idleConnections)
 	if s.file.checkExists() == nil {
 		if _, err := anyRow(ctx, s.db, "sqlite_schema"); err != nil {
 			return nil, errors.Join(s.explain(err, "open %s", path), s.db.Close())
