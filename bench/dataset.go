@@ -48,7 +48,7 @@ func (l *lab) newDataset(collections []workload.Collection) *dataset {
 	d.values = sync.OnceValue(func() (sum digest.Sum) {
 		for _, collection := range collections {
 			for doc := range collection.Docs {
-				sum.AddValues(digest.Root.BSON(doc))
+				sum.AddValues(collection.Name, digest.Root.BSON(doc))
 			}
 		}
 		return sum

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dochaul/bench/digest"
+	"dochaul/bench/workload"
 	"dochaul/internal/testenv/cosmostest"
 )
 
@@ -26,7 +27,7 @@ func container(h *cosmosHost) *medium {
 		var got digest.Sum
 		for _, item := range h.written().Items() {
 			// Each has gained an id, which is its first member and has 24 hex digits.
-			got.AddValues(digest.Root.JSON("{" + item[len(`{"id":"",`)+24:]))
+			got.AddValues(workload.Sole, digest.Root.JSON("{"+item[len(`{"id":"",`)+24:]))
 		}
 		return d.values().Expect(got)
 	}}

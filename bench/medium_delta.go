@@ -34,7 +34,7 @@ func deltaWith(flags string) *medium {
 	return &medium{
 		host: lakeHost{}, suffix: deltaName, flags: flags, watch: watchDeltaLog,
 		check: func(d *dataset, ctx context.Context) error {
-			return d.checkPrinted(ctx, "scripts/print_delta.py", target)
+			return d.checkPrinted(ctx, "scripts/print_delta.py")
 		},
 	}
 }

@@ -32,12 +32,12 @@ func shapedJSON(flags string, shape func(bson.Raw) []byte) *medium {
 		for _, collection := range d.collections {
 			for doc := range collection.Docs {
 				if shaped := shape(doc); shaped != nil {
-					want.AddValues(digest.Root.BSON(shaped))
+					want.AddValues(collection.Name, digest.Root.BSON(shaped))
 				}
 			}
 		}
-		err := d.eachLine(written(jsonName), func(_ string, line []byte) {
-			got.AddValues(digest.Root.JSON(string(line)))
+		err := d.eachLine(written(jsonName), func(collection string, line []byte) {
+			got.AddValues(collection, digest.Root.JSON(string(line)))
 		})
 		if err != nil {
 			return err

@@ -16,6 +16,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/bson"
 
 	"dochaul/bench/digest"
+	"dochaul/bench/workload"
 )
 
 const (
@@ -94,19 +95,19 @@ func addCSV(sum *digest.Sum, collection string) error {
 		if err != nil {
 			return err
 		}
-		sum.AddValues(digest.Row(columns, cells))
+		sum.AddValues(collection, digest.Row(columns, cells))
 	}
 }
 
 // checkParquet has DuckDB read every file, since the peer writes two.
 func (d *dataset) checkParquet(ctx context.Context) error {
-	return d.checkPrinted(ctx, "scripts/print_parquet.py", target+"/*.parquet")
+	return d.checkPrinted(ctx, "scripts/print_parquet.py")
 }
 
-// checkPrinted takes the rows from a script that prints them as JSON lines.
-func (d *dataset) checkPrinted(ctx context.Context, script, path string) error {
+// checkPrinted takes the rows from a script that prints them as JSON lines, under a # and the name of each file or table.
+func (d *dataset) checkPrinted(ctx context.Context, script string) error {
 	var complaints bytes.Buffer
-	reader := exec.CommandContext(ctx, "python3", script, path)
+	reader := exec.CommandContext(ctx, "python3", script, target)
 	reader.Env, reader.Stderr = append(os.Environ(), "TZ=UTC"), &complaints
 	output, err := reader.StdoutPipe()
 	if err != nil {
@@ -116,8 +117,13 @@ func (d *dataset) checkPrinted(ctx context.Context, script, path string) error {
 		return err
 	}
 	var got digest.Sum
+	collection := workload.Sole
 	err = eachLine(output, func(line []byte) {
-		got.AddValues(digest.Root.JSON(string(line)))
+		if name, heads := bytes.CutPrefix(line, []byte("# ")); !heads {
+			got.AddValues(collection, digest.Root.JSON(string(line)))
+		} else if len(d.collections) > 1 {
+			collection = string(name)
+		}
 	})
 	if err := errors.Join(err, reader.Wait()); err != nil {
 		return fmt.Errorf("%w\n%s", err, &complaints)

@@ -92,7 +92,7 @@ func (d *dataset) checkCollections(ctx context.Context) error {
 
 func (d *dataset) checkCollectionValues(ctx context.Context) error {
 	var got digest.Sum
-	if err := d.eachWritten(ctx, func(_ string, doc []byte) { got.AddValues(digest.Root.BSON(doc)) }); err != nil {
+	if err := d.eachWritten(ctx, func(collection string, doc []byte) { got.AddValues(collection, digest.Root.BSON(doc)) }); err != nil {
 		return err
 	}
 	return d.values().Expect(got)

@@ -5,19 +5,21 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"math"
 	"runtime"
 	"sync/atomic"
 
 	"dochaul/bench/digest"
 	"dochaul/bench/floor"
+	"dochaul/bench/workload"
 )
 
 var (
-	postgresPaths = fastPaths{floor.CopyOut, floor.CopyIn, connectionCounts, runtime.NumCPU()}
+	postgresPaths = fastPaths{floor.CopyOut, floor.CopyIn, connectionCounts, true}
 
 	postgresTable = watched(table(postgres, "docs", postgresPaths), watchPostgres)
-	mysqlTable    = table(mysql, "docs", fastPaths{floor.Select, floor.LoadData, connectionCounts, runtime.NumCPU()})
-	sqliteTable   = table(sqlite, "docs", fastPaths{floor.Select, floor.InsertPrepared, []int{1, 4, 16}, 1})
+	mysqlTable    = table(mysql, "docs", fastPaths{floor.Select, floor.LoadData, connectionCounts, true})
+	sqliteTable   = table(sqlite, "docs", fastPaths{floor.Select, floor.InsertPrepared, []int{1, 4, 16}, false})
 	jsonbTable    = rawTable()
 	// mysqlInserts is filled by statements, as on a server with the default settings.
 	mysqlInserts = withoutLoadData(mysqlTable)
@@ -28,8 +30,8 @@ type fastPaths struct {
 	scan         func(context.Context, floor.Table) (count int, err error)
 	load         func(ctx context.Context, model floor.Table) (floor.Load, error)
 	loadSettings []int
-	// atOnce is how many tables are best loaded side by side. If several, each gets one connection.
-	atOnce int
+	// concurrent says that a setting is a number of connections. Of many tables, each then gets one.
+	concurrent bool
 }
 
 // table has a column for each top-level field. Its write floor takes the shape
@@ -41,8 +43,9 @@ func table(h sqlHost, name string, paths fastPaths) *medium {
 	m := &medium{host: h, suffix: "#" + name}
 	m.check = func(d *dataset, ctx context.Context) error { return d.checkTables(ctx, h.db(target), name) }
 	m.read = reading(noSetting, func(d *dataset, ctx context.Context, _ int) error {
+		defer keepConnections(h.db(source))()
 		var rows atomic.Int64
-		err := d.together(paths.atOnce, func(_ int, collection string) error {
+		err := d.together(2*runtime.NumCPU(), func(_ int, collection string) error {
 			count, err := paths.scan(ctx, on(source, collection))
 			rows.Add(int64(count))
 			return err
@@ -53,16 +56,19 @@ func table(h sqlHost, name string, paths fastPaths) *medium {
 		if err := d.input(ctx, m); err != nil {
 			return nil, err
 		}
+		defer keepConnections(h.db(source))()
 		loads := make([]floor.Load, len(d.collections))
-		err := d.together(paths.atOnce, func(i int, collection string) (err error) {
+		err := d.together(1, func(i int, collection string) (err error) {
 			loads[i], err = paths.load(ctx, on(source, collection))
 			return err
 		})
 		return func(setting int) error {
-			if min(len(loads), paths.atOnce) > 1 {
-				setting = 1
+			defer keepConnections(h.db(target))()
+			atOnce := 1
+			if len(loads) > 1 && paths.concurrent {
+				atOnce, setting = setting, 1
 			}
-			return d.together(paths.atOnce, func(i int, collection string) error {
+			return d.together(atOnce, func(i int, collection string) error {
 				if err := execute(ctx, h.db(target), loads[i].Definition); err != nil {
 					return err
 				}
@@ -71,6 +77,12 @@ func table(h sqlHost, name string, paths fastPaths) *medium {
 		}, err
 	}}
 	return m
+}
+
+// keepConnections spares each table a new one. Afterwards there is none, since SQLite's file may be replaced.
+func keepConnections(db *sql.DB) (release func()) {
+	db.SetMaxIdleConns(math.MaxInt)
+	return func() { db.SetMaxIdleConns(0) }
 }
 
 func watched(m *medium, watch func() watcher) *medium {
@@ -103,7 +115,7 @@ func rawTable() *medium {
 		const query = `SELECT document FROM whole WHERE _id IS NULL OR _id = document #>> '{_id,$oid}'`
 		var got digest.Sum
 		err := floor.EachRow(ctx, postgres.db(target), query, func(_ []string, cells []string) {
-			got.AddValues(digest.Root.JSON(cells[0]))
+			got.AddValues(workload.Sole, digest.Root.JSON(cells[0]))
 		})
 		if err != nil {
 			return err
@@ -114,6 +126,7 @@ func rawTable() *medium {
 }
 
 func (d *dataset) checkTables(ctx context.Context, db *sql.DB, name string) error {
+	defer keepConnections(db)()
 	var got digest.Sum
 	err := d.eachCollection(func(collection string) error {
 		var paths []digest.Path
@@ -121,7 +134,7 @@ func (d *dataset) checkTables(ctx context.Context, db *sql.DB, name string) erro
 			if paths == nil {
 				paths = digest.Columns(columns)
 			}
-			got.AddValues(digest.Row(paths, cells))
+			got.AddValues(collection, digest.Row(paths, cells))
 		})
 	})
 	return cmp.Or(err, d.values().Expect(got))

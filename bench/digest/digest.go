@@ -17,12 +17,14 @@ type Sum struct {
 }
 
 // AddBytes adds a document by its exact bytes and the collection that holds it.
-func (s *Sum) AddBytes(collection string, doc []byte) {
-	s.Merge(Sum{1, maphash.Bytes(seed, doc) * (maphash.String(seed, collection) | 1)})
-}
+func (s *Sum) AddBytes(collection string, doc []byte) { s.add(collection, maphash.Bytes(seed, doc)) }
 
-// AddValues adds a document by its values. Moving one to another document changes the sum.
-func (s *Sum) AddValues(v Values) { s.Merge(Sum{1, maphash.Comparable(seed, v)}) }
+// AddValues adds a document by its values and its collection. Moving one to another document changes the sum.
+func (s *Sum) AddValues(collection string, v Values) { s.add(collection, maphash.Comparable(seed, v)) }
+
+func (s *Sum) add(collection string, hash uint64) {
+	s.Merge(Sum{1, hash * (maphash.String(seed, collection) | 1)})
+}
 
 // Count is the number of documents.
 func (s Sum) Count() int { return s.count }

@@ -28,7 +28,7 @@ func sumOriginals(t *testing.T) (sum digest.Sum) {
 		if err := bson.UnmarshalExtJSON([]byte(text), false, &doc); err != nil {
 			t.Fatal(err)
 		}
-		sum.AddValues(digest.Root.BSON(doc))
+		sum.AddValues("docs", digest.Root.BSON(doc))
 	}
 	return sum
 }
@@ -36,7 +36,7 @@ func sumOriginals(t *testing.T) (sum digest.Sum) {
 func sumTable(text string) (sum digest.Sum) {
 	columns := digest.Columns(strings.Split(header, "|"))
 	for line := range strings.SplitSeq(text, "\n") {
-		sum.AddValues(digest.Row(columns, strings.Split(line, "|")))
+		sum.AddValues("docs", digest.Row(columns, strings.Split(line, "|")))
 	}
 	return sum
 }

@@ -13,6 +13,7 @@ import polars as pl
 DELETED = 3
 
 for table in Path(sys.argv[1]).iterdir():
+    print("#", table.name, flush=True)
     rows = pl.scan_delta(str(table))
     if "__usr_seq" in rows.collect_schema():
         last = pl.col("__usr_seq") == pl.col("__usr_seq").max().over("_id")

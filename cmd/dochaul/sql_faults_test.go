@@ -82,6 +82,9 @@ func TestLargeFileGoesIntoANewTableInParts(t *testing.T) {
 	loads("1", "in.csv", "--max-rejects", "1")
 	s.exec("CREATE TABLE t (id serial, n int, filler text)")
 	loads("1", "in.csv", "--mode", "insert")
+	s.load("t", `{n: -1}`).counts(1, 0)
+	s.exec("DELETE FROM t")
+	loads("1", "in.csv", "--mode", "insert")
 }
 
 func TestLostSQLCommitRepliesDoubleNothing(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 var errDraftLeft = errors.New("the file is written, but its draft is left")
 
 // WriteDraft publishes what fill writes to a new draft, in the place of the file with the tag over, or else leaves that as it was.
-// If only the draft could not be cleared away, the error is errDraftLeft.
+// It also fails if the file is published and only the draft cannot be cleared away, and then says so.
 func WriteDraft(ctx context.Context, draft Draft, over Tag, fill func(io.Writer) error) (err error) {
 	defer func() {
 		tidying, stop := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)

@@ -158,12 +158,12 @@ func (c *Copy) split(ctx context.Context, plan func(context.Context, int) ([]con
 }
 
 // needsParts reports whether the target is slow with few parts, having one transaction at a time for each, and the
-// same with many. Order counts in a table of someone else's, which may number its rows or have them refer to
+// same with many. Order counts in a table that exists, which may number its rows or have them refer to
 // one another, and wherever rejects are allowed, since it decides which of two rows with one key stays.
 func (c *Copy) needsParts() bool {
 	_, transactional := c.Target.(connector.TransactionalTarget)
 	target := c.Target.Info()
-	return transactional && target.Style != nil && !target.Solitary && c.engine.limits.MaxRejects == RejectLimit{}
+	return transactional && target.Style != nil && target.Published == nil && !target.Solitary && c.engine.limits.MaxRejects == RejectLimit{}
 }
 
 // window is how many documents a part may send past its last checkpoint.

@@ -80,6 +80,16 @@ func readPart(t *testing.T, source connector.Source, part connector.Part, at con
 	}
 }
 
+func TestAStoredPartOfADividedFileIsRead(t *testing.T) {
+	c := tree{"a.json": "[{\"a\":1},\n{\"a\":2},\n{\"a\":3}]"}.enter(t)
+	source, err := c.Source(t.Context(), "a.json", connector.ReadOptions{})
+	must(t, err)
+	docs, _, err := readPart(t, source, []byte(`{"first":0,"end":1,"from":8,"to":17,"start":{"offset":8,"stage":3,"midline":true}}`), nil)
+	if len(docs) != 1 || !strings.HasSuffix(docs[0], `:2 {"a":2}`) || err != nil {
+		t.Errorf("got %q, %v", docs, err)
+	}
+}
+
 // read returns the documents of a source, and checks that it can be resumed after each if it says so.
 func read(t *testing.T, c *connection, path string, options connector.ReadOptions, maxParts int) (all []string) {
 	t.Helper()

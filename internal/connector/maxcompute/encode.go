@@ -26,9 +26,6 @@ type encoder struct {
 // row adds the cells of a document, and leaves it to the caller to end or drop them.
 func (e *encoder) row(document []byte) error {
 	own := len(e.columns) + len(e.levels)
-	if e.bound == nil {
-		e.bound = schema.NewRow(own + len(e.aliases))
-	}
 	cells := e.bound.Cells
 	if err := e.binder.Bind(e.bound, document); err != nil {
 		return err

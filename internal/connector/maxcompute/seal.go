@@ -81,6 +81,7 @@ func (t *target) Seal(dst []byte, batch *doc.Batch) (sealed connector.Sealed, er
 func (s *sealer) reset(l *layout) {
 	s.out.Reset()
 	clear(s.numbers)
+	s.bound = schema.NewRow(len(l.columns) + len(l.levels) + len(l.aliases))
 	s.layout, s.partition, s.runs, s.partitions, s.sums = l, s.partition[:0], s.runs[:0], s.partitions[:0], s.sums[:0]
 }
 
