@@ -98,7 +98,7 @@ type survey struct {
 	allText      bool
 	// bareValue and bareNull are set by such a cell without quotes; the second only while it matters.
 	bareValue, bareNull bool
-	forks               []fork
+	hasForks            bool
 	// unnested holds the top-level fields whose columns turned out not to be paths.
 	unnested map[string]bool
 	// header is the text of that row, and repeated says that it has come again.
@@ -112,11 +112,18 @@ type survey struct {
 	number numeral
 }
 
-// A fork is a node that a row could give two shapes, under a top-level field.
+// A fork is a node that a row could give two shapes, under a top-level field: a value of its own, an object or an array.
 type fork struct {
 	field string
-	// shapes has the columns that would make it a value of its own, an object or an array, for each that it can be. The fewest come first.
-	shapes [][]int
+	// taken is the branch of the latest row that had a value there, and line is that row's.
+	taken *branch
+	line  int64
+}
+
+// A branch is one shape of a fork. Above it lies the branch that leads to that fork, if there is one.
+type branch struct {
+	fork  *fork
+	above *branch
 }
 
 // evidence is what the cells of one column show.
@@ -128,6 +135,8 @@ type evidence struct {
 	point, comma, settled bool
 	// json holds while the column is marked as JSON and all its cells are. container is set by an object or array.
 	json, container bool
+	// branch is the innermost one that a value in the column takes, or nil.
+	branch *branch
 	oddity
 }
 
@@ -150,29 +159,25 @@ func newSurvey(layout *Layout, h header, allText bool) *survey {
 	return s
 }
 
-// findForks notes those at and below a node of a top-level field. It appends the columns there to a list, which the forks share.
-func (s *survey) findForks(field string, n *node, columns []int) []int {
-	var shapes [][]int
-	if n.column >= 0 {
-		columns = append(columns, n.column)
-		shapes = append(shapes, columns[len(columns)-1:])
-	}
-	for _, children := range [...][]*node{n.fields, n.elements} {
-		start := len(columns)
-		for _, child := range children {
-			columns = s.findForks(field, child, columns)
-		}
-		if len(children) > 0 {
-			shapes = append(shapes, columns[start:])
-		}
-	}
-	if n.skipsPositions() {
+// findForks gives a branch to the columns at and below a node of a top-level field.
+func (s *survey) findForks(field string, n *node, above *branch) {
+	value, object, array := above, above, above
+	switch hasValue, hasFields, hasElements := n.column >= 0, len(n.fields) > 0, len(n.elements) > 0; {
+	case n.skipsPositions():
 		s.unnested[field] = true
-	} else if len(shapes) > 1 {
-		slices.SortFunc(shapes, func(a, b []int) int { return len(a) - len(b) })
-		s.forks = append(s.forks, fork{field, shapes})
+	case hasValue && !n.isLeaf(), hasFields && hasElements:
+		f := &fork{field: field}
+		value, object, array, s.hasForks = &branch{f, above}, &branch{f, above}, &branch{f, above}, true
 	}
-	return columns
+	if n.column >= 0 {
+		s.columns[n.column].branch = value
+	}
+	for _, child := range n.fields {
+		s.findForks(field, child, object)
+	}
+	for _, child := range n.elements {
+		s.findForks(field, child, array)
+	}
 }
 
 func (s *survey) observe(r *row) {
@@ -208,29 +213,25 @@ func (s *survey) observe(r *row) {
 			e.settled, e.separatorLine = e.settled || !n.couldBeThousands(), cmp.Or(e.separatorLine, s.line)
 		}
 	}
-	if len(s.forks) > 0 {
-		s.observeForks(cells)
+	if s.hasForks {
+		s.observeForks(r)
 	}
 }
 
 // observeForks gives up nesting where a row has values for both a and a.b.
-func (s *survey) observeForks(cells []cell) {
-	filled := func(column int) bool {
-		c := &cells[column]
-		return !s.isPlaceholder(c.text) || c.quoted && !s.mayQuoteNulls()
+func (s *survey) observeForks(r *row) {
+	for _, i := range r.written {
+		if c := &r.cells[i]; s.isPlaceholder(c.text) && (!c.quoted || s.mayQuoteNulls()) {
+			continue
+		}
+		b := s.columns[i].branch
+		for ; b != nil && b.fork.line != r.line; b = b.above {
+			b.fork.taken, b.fork.line = b, r.line
+		}
+		if b != nil && b.fork.taken != b {
+			s.unnested[b.fork.field] = true
+		}
 	}
-	s.forks = slices.DeleteFunc(s.forks, func(f fork) bool {
-		taken := 0
-		for i, columns := range f.shapes {
-			if (taken > 0 || i < len(f.shapes)-1) && slices.ContainsFunc(columns, filled) { // the widest alone decides nothing
-				taken++
-			}
-		}
-		if taken > 1 {
-			s.unnested[f.field] = true
-		}
-		return taken > 1
-	})
 }
 
 // mayQuoteNulls reports whether every cell so far was in quotes.
