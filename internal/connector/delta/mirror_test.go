@@ -192,6 +192,34 @@ func TestDeferredWindowsWaitForTheNextCommit(t *testing.T) {
 	}
 }
 
+func TestCommitOfDeferredWindowsMayLandLate(t *testing.T) {
+	for _, stops := range []bool{false, true} {
+		b := newSyncBench(t, connector.WriteOptions{Sync: &connector.Syncing{Log: true}})
+		f := b.follow()
+		f.commit(`{"_id":1}`)
+		b.must(f.m.Defer(t.Context(), f.window(`{"_id":2}`)))
+		var late func()
+		b.holdCommit = func(land func()) { late, b.holdCommit = land, nil }
+		w := f.window(`{"_id":3}`)
+		if f.send(w) == nil {
+			t.Fatal("a commit without a reply has succeeded")
+		}
+		if stops { // and must leave the deferred files, which the commit names
+			b.must(f.m.target.Close())
+			late()
+			f = b.follow()
+		} else {
+			b.beforeCommit = late
+			f.must(f.send(w))
+		}
+		f.commit(`{"_id":4}`)
+		b.holds(`{"_id":1}`, `{"_id":2}`, `{"_id":3}`, `{"_id":4}`)
+		if data := b.files("*.parquet"); len(data) != 4 {
+			t.Errorf("stops=%v: want a file for each of four windows: %q", stops, data)
+		}
+	}
+}
+
 func TestKilledWindowIsClearedAway(t *testing.T) {
 	b := newSyncBench(t, connector.WriteOptions{})
 	f := b.follow()
