@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"strings"
@@ -54,7 +55,34 @@ func (m Mask) action() action {
 type scrub struct {
 	sought
 	action action
+	// renames says that a mapping keeps the value under another name.
+	renames bool
 }
+
+// beyond returns what is left of a path past a field of an object, if the path leads there. A name with dots or brackets
+// counts as the steps that it spells, since a CSV file nests it or not by what its cells hold. A mapping would not read such a field.
+func (s *scrub) beyond(name []byte, path doc.Path) (rest doc.Path, leads bool) {
+	size := len(path[0].Name)
+	switch {
+	case len(name) < size || string(name[:size]) != path[0].Name:
+		return nil, false
+	case len(name) > size && (s.renames || !separatesSteps(rune(name[size]))):
+		return nil, false
+	}
+	rest = path[1:]
+	for step := range bytes.FieldsFuncSeq(name[size:], separatesSteps) {
+		switch {
+		case len(rest) == 0:
+		case string(step) == rest[0].Name:
+			rest = rest[1:]
+		case rest[0].Index || len(bytes.Trim(step, "0123456789")) > 0: // else a position, which a name goes through
+			return nil, false
+		}
+	}
+	return rest, true
+}
+
+func separatesSteps(c rune) bool { return c == '.' || c == '[' || c == ']' }
 
 // scrub applies rules in turn, on the buffers from step first on.
 func (w *work) scrub(document []byte, rules []*scrub, first int) []byte {
@@ -71,10 +99,11 @@ func (w *work) appendScrubbed(dst []byte, container doc.Value, rule *scrub, path
 	inArray := container.Type == doc.TypeArray
 	dst, start := doc.Begin(dst)
 	for name, v := range doc.Fields(container.Data) {
-		rest := path
-		if named := string(name) == path[0].Name && (path[0].Index || !inArray); named {
-			rest = path[1:]
-		} else if !inArray || path[0].Index {
+		rest, leads := path, true
+		if !inArray || path[0].Index {
+			rest, leads = rule.beyond(name, path)
+		}
+		if !leads {
 			dst = doc.AppendField(dst, name, v)
 			continue
 		}

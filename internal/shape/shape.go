@@ -91,13 +91,13 @@ func New(options Options) (*Shaper, error) {
 	for _, path := range options.Drop {
 		drop := &scrub{sought: sought{flag: "--drop", path: path}, action: dropValue}
 		if canRename && s.mapper.readsWithin(path) {
-			late = append(late, drop)
+			drop.renames, late = s.mapper.reads(path), append(late, drop)
 		} else {
 			s.scrubs = append(s.scrubs, drop)
 		}
 	}
 	s.scrubs, s.late = append(s.scrubs, late...), len(late)
-	s.secrets = slices.DeleteFunc(slices.Clone(s.scrubs), func(rule *scrub) bool { return slices.Contains(late, rule) && s.mapper.reads(rule.path) })
+	s.secrets = slices.DeleteFunc(slices.Clone(s.scrubs), func(rule *scrub) bool { return rule.renames })
 	for _, path := range options.Unwind {
 		s.unwinds = append(s.unwinds, &unwind{sought{flag: "--unwind", path: path}, options.SkipEmpty})
 	}

@@ -110,6 +110,10 @@ func TestShapes(t *testing.T) {
 
 		{"drop l.p; drop top", `{l: [{p: 1, q: 2}, [{p: 3}], 4], top: 1}`, `{"l":[{"q":2},[{}],4]}`},
 		{"drop l.0", `{l: [1, 2]}`, `{"l":[null,2]}`},
+		{"mask u.mail=null", `{u: 1, "u.mail": 2, "u.mailed": 3, "u.x.mail": 4}`, `{"u":1,"u.mail":null,"u.mailed":3,"u.x.mail":4}`},
+		{"drop u", `{"u.Tel.": 1, "u[0]": 2, us: 3}`, `{"us":3}`},
+		{"drop l.p; drop m.1", `{"l.0.p": 1, "l[1].q": 2, "l.2": {p: 3}, "m.0": 4, "m[1]": 5}`, `{"l[1].q":2,"l.2":{},"m.0":4}`},
+		{"map *; map new=old; drop old", `{old: 1, "old.x": 2}`, `{"old.x":2,"new":1}`},
 		{"mask l.p=null", `{l: [{p: {x: 1}}]}`, `{"l":[{"p":null}]}`},
 		{"mask a=hash; mask b=hash", `{a: 5, b: [5.0, null]}`, `{"a":` + hashOfFive + `,"b":[` + hashOfFive + `,null]}`},
 		{"mask a=hash; map b=a", `{a: 5}`, `{"b":` + hashOfFive + `}`},
