@@ -206,6 +206,8 @@ func (r *reader) parameters(declared *item) (parameters []job.Parameter) {
 			if given := it.get("default"); given != nil {
 				p.Default = r.valueOfType(given, p.Type)
 			}
+		} else {
+			r.refuseLostDigits(it)
 		}
 		parameters = append(parameters, p)
 	})

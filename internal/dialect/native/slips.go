@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -92,5 +93,20 @@ var lostBackslash = lazyregexp.New(`^[^@]*[\pL\pN:.][\x00-\x1f\x{85}\x{2028}\x{2
 func (r *reader) refuseMangledPath(it *item) {
 	if it != nil && it.escaped && lostBackslash.MatchString(it.text) {
 		r.wrong(it.Place, "%s", backslashes)
+	}
+}
+
+// refuseLostDigits is for a value without a declared type, where 2024.10 is as likely a name as a number.
+func (r *reader) refuseLostDigits(it *item) {
+	for _, inner := range it.values {
+		r.refuseLostDigits(inner)
+	}
+	if it.shape != scalar || strings.ContainsAny(it.text, "eE") {
+		return
+	}
+	if number, ok := it.value().(float64); ok {
+		if printed := strconv.FormatFloat(number, 'f', -1, 64); printed != strings.TrimSuffix(it.text, ".0") {
+			r.wrong(it.Place, "as a number this loses digits; put quotes around it, or declare its type")
+		}
 	}
 }
