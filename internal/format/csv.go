@@ -59,7 +59,7 @@ func (f Format) Survey(ctx context.Context, open func() (io.ReadCloser, error), 
 	}, options.CSV, f.Syntax == TSV)
 }
 
-// Unify makes the layouts of one source's files agree on the types of their columns. It passes over nil.
+// Unify makes the layouts of one source's files agree on their columns. It passes over nil.
 func Unify(layouts []*Layout) {
 	var surveyed []*Layout
 	for _, layout := range layouts {

@@ -16,6 +16,8 @@ const (
 	rareDelimiters = "\x01\x1f^~:，；§¦"
 	// delimiterLine starts the line by which a file names its delimiter to Excel.
 	delimiterLine = "sep="
+	// typeLine starts the line that Windows PowerShell's Export-Csv puts above the header.
+	typeLine = "#TYPE "
 	// The dialect and the header are found from a sample with these bounds.
 	sampleRows, sampleSize = 100, 4 << 20
 )
@@ -104,6 +106,9 @@ func (h head) findDialect(options Options, tabs bool) (*sample, error) {
 		if h = rest; !named && Mark(mark) != dialect.Quote {
 			dialect.Delimiter, named = Mark(mark), true
 		}
+	}
+	if rest = h; options.Header == "" && !dialect.Literal && bytes.HasPrefix(rest.skipLine(dialect), []byte(typeLine)) {
+		h = rest
 	}
 	if line, numbered := options.headerLine(); numbered {
 		for h.start.Lines < line-1 && h.start.Offset < int64(len(h.text)) {
@@ -244,5 +249,5 @@ func (s *sample) score(options Options) float64 {
 func (d Dialect) headerNeedsQuotes(text []byte) bool {
 	name := string(text)
 	return d.clashes(text) || strings.ContainsAny(name, usualDelimiters) || strings.TrimSpace(name) != name ||
-		strings.HasPrefix(name, delimiterLine) || strings.HasPrefix(name, byteOrderMark) || isValue(text)
+		strings.HasPrefix(name, delimiterLine) || strings.HasPrefix(name, typeLine) || strings.HasPrefix(name, byteOrderMark) || isValue(text)
 }

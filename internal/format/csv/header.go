@@ -43,7 +43,7 @@ func (s *sample) findHeader(options Options, charset Charset) (header, error) {
 	switch _, err := headerIn(r, charset); {
 	case err != nil:
 		return header{}, err
-	case !numbered && looksLikeData(r.cells):
+	case !numbered && s.looksLikeData(first):
 		return header{}, fmt.Errorf("line %d: the first row looks like data; give --header none or the names between commas, "+
 			"or --header %d if it is the header", r.line, r.line)
 	}
@@ -76,19 +76,37 @@ func (s *sample) givenHeader(names string) header {
 	return h
 }
 
-// looksLikeData reports whether a row has values where a header would not.
-// Years and days do head columns, though hardly the first.
-func looksLikeData(cells []cell) bool {
-	for i, c := range cells {
-		if c.quoted || len(c.text) == 0 {
+// looksLikeData reports whether a row has values where a header would not. Years
+// and days do head columns, though hardly the first, or one of more years or days.
+func (s *sample) looksLikeData(index int) bool {
+	for i, c := range s.rows[index].cells {
+		if c.quoted || !isValue(c.text) {
 			continue
 		}
-		if t := typeOf(c.text, new(numeral)); t != Text && (i == 0 || t != Int32 && t != Date) {
+		below := s.firstFilled(index+1, i)
+		if heads := isYear(c.text) && !isYear(below) || isDay(c.text) && !isDay(below); i == 0 || !heads {
 			return true
 		}
 	}
 	return false
 }
+
+// firstFilled returns the first text of a column from a row on, or nil.
+func (s *sample) firstFilled(from, column int) []byte {
+	for _, r := range s.rows[from:] {
+		if column < len(r.cells) && len(r.cells[column].text) > 0 {
+			return r.cells[column].text
+		}
+	}
+	return nil
+}
+
+func isYear(text []byte) bool {
+	count, year := scanDigits(text, 0)
+	return count == len(text) && count == 4 && 1800 <= year && year <= 2100
+}
+
+func isDay(text []byte) bool { return len(text) > 0 && typeOf(text, new(numeral)) == Date }
 
 // A table is a sample with what most of its rows have in common.
 type table struct {
@@ -153,8 +171,10 @@ func (t table) checkForSecondHeader() error {
 	return nil
 }
 
+// couldBeHeader has no values to go by in a table of text. There it takes a second row of words, with the next directly below it.
 func (t table) couldBeHeader(i int) bool {
-	return t.namesAll(t.rows[i]) && !t.rows[i].hasValue() && t.precedesValues(i)
+	headsText := i == 1 && len(t.rows) > 2 && !t.followsGap(2) && !bytes.ContainsAny(t.rows[1].text, "0123456789@")
+	return t.namesAll(t.rows[i]) && !t.rows[i].hasValue() && (t.precedesValues(i) || headsText)
 }
 
 // isProse reports whether a row has a space after each delimiter as a sentence does.

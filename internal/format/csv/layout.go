@@ -2,6 +2,7 @@ package csv
 
 import (
 	"fmt"
+	"maps"
 
 	"dochaul/internal/doc"
 )
@@ -25,6 +26,10 @@ type Layout struct {
 	// Start lies before the first row of data.
 	Start   Position `json:"start"`
 	Columns []Column `json:"columns"`
+
+	// names are the header's, and unnested holds the top-level fields whose columns turned out not to be paths.
+	names    []string
+	unnested map[string]bool
 }
 
 // A Column says what one cell of each row becomes.
@@ -38,9 +43,10 @@ type Column struct {
 	oddLine int64
 }
 
-// Unify makes the columns that have the same path in several files agree on their type.
+// Unify makes the columns that have the same name in several files agree on their path and their type.
 // JSON is a spelling rather than a type, so it spreads only to the files that have its mark.
 func Unify(layouts []*Layout) {
+	unifyPaths(layouts)
 	types, isJSON := map[string]Type{}, map[string]bool{}
 	each := func(do func(c *Column, path string)) {
 		for _, layout := range layouts {
@@ -62,6 +68,24 @@ func Unify(layouts []*Layout) {
 			c.Type = types[path]
 		}
 	})
+}
+
+// unifyPaths keeps a name whole in every file if one of them has to.
+func unifyPaths(layouts []*Layout) {
+	unnested := map[string]bool{}
+	for _, layout := range layouts {
+		maps.Copy(unnested, layout.unnested)
+	}
+	for _, layout := range layouts {
+		if len(layout.unnested) == len(unnested) {
+			continue
+		}
+		for i, path := range pathsOf(layout.names, unnested) {
+			if layout.Columns[i].Path != nil {
+				layout.Columns[i].Path = path
+			}
+		}
+	}
 }
 
 // isPlaceholder reports whether text, without quotes, would stand for no value.

@@ -17,6 +17,9 @@ func isSpelledOtherwise(text []byte) bool {
 	return len(text) <= longest && slices.ContainsFunc(text[:min(len(text), longestSign+1)], isDigit) && otherSpelling.Match(text)
 }
 
+// decimalComma matches those of them that have one, such as 1.234,50 and 12,5%.
+var decimalComma = lazyregexp.New(`\d,\d\d?\D*$`)
+
 // earlyRows is how many rows tell what a column was meant to have.
 const earlyRows = 20
 
@@ -26,6 +29,8 @@ type oddity struct {
 	balance int
 	// oddLine has the first cell that is text, and separatorLine the first number with a point or a comma.
 	oddLine, separatorLine int64
+	// commaAmount is set by an amount with a decimal comma.
+	commaAmount bool
 }
 
 // observe takes each early cell, and the first that is text.
@@ -35,6 +40,7 @@ func (o *oddity) observe(c *cell, t Type, line int64) {
 	}
 	if t != Text || isSpelledOtherwise(c.text) {
 		o.balance++
+		o.commaAmount = o.commaAmount || t == Text && decimalComma.Match(c.text)
 	} else {
 		o.balance--
 	}

@@ -91,7 +91,6 @@ func (l *Layout) findTable(h head, options Options, tabs bool) (header, error) {
 // A survey gathers what the rows of a file show.
 type survey struct {
 	*Layout
-	names   []string
 	columns []evidence
 	// quotedHeader says that all names are in quotes, though not all need to be.
 	quotedHeader bool
@@ -99,8 +98,6 @@ type survey struct {
 	// bareValue and bareNull are set by such a cell without quotes; the second only while it matters.
 	bareValue, bareNull bool
 	hasForks            bool
-	// unnested holds the top-level fields whose columns turned out not to be paths.
-	unnested map[string]bool
 	// header is the text of that row, and repeated says that it has come again.
 	header   string
 	repeated bool
@@ -141,10 +138,8 @@ type evidence struct {
 }
 
 func newSurvey(layout *Layout, h header, allText bool) *survey {
-	s := &survey{
-		Layout: layout, names: h.names(layout.KeepFormulas), columns: make([]evidence, len(h.cells)),
-		unnested: map[string]bool{}, header: string(h.text), allText: allText,
-	}
+	layout.names, layout.unnested = h.names(layout.KeepFormulas), map[string]bool{}
+	s := &survey{Layout: layout, columns: make([]evidence, len(h.cells)), header: string(h.text), allText: allText}
 	someBare := slices.ContainsFunc(h.cells, func(c cell) bool { return !c.quoted && len(c.text) > 0 })
 	for i, c := range h.cells {
 		marked := c.quoted && !s.headerNeedsQuotes(c.text)
@@ -241,7 +236,7 @@ func (s *survey) conclude() {
 	s.QuotedValues, s.QuotedNulls = s.quotedHeader && !s.bareValue, s.mayQuoteNulls()
 	// Where a comma is the decimal separator, a point groups thousands.
 	commaLocale := s.Delimiter == ";" ||
-		slices.ContainsFunc(s.columns, func(e evidence) bool { return e.comma && e.settled && e.join.isNumber() })
+		slices.ContainsFunc(s.columns, func(e evidence) bool { return e.commaAmount || e.comma && e.settled && e.join.isNumber() })
 	for i, path := range pathsOf(s.names, s.unnested) {
 		if e := s.columns[i]; e.filled || s.names[i] != "" {
 			s.Columns[i] = Column{Path: path, Type: s.columnType(e, commaLocale), marked: e.json}
