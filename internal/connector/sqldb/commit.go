@@ -36,7 +36,7 @@ func (t *target) commit(ctx context.Context, load connector.Load) error {
 		}
 		return t.transact(ctx, func(tx transaction) error { return t.conclude(ctx, tx, load, t.settle(found)) })
 	}
-	staging, err := t.describe(ctx, t.stagingName(load))
+	staging, err := t.lookUp(ctx, t.stagingName(load))
 	switch {
 	case err != nil:
 		return err
@@ -49,7 +49,7 @@ func (t *target) commit(ctx context.Context, load connector.Load) error {
 	case stored.Route == routeCreate:
 		return t.publish(ctx, load, nil, append([]string{t.drop(t.name)}, t.rename(staging.tableName, t.name)...))
 	}
-	return t.replaceRows(ctx, load, staging)
+	return t.replaceRows(ctx, load)
 }
 
 // checkPublished tells a commit whose reply was lost from a load that is gone.
@@ -87,7 +87,11 @@ func (t *target) conclude(ctx context.Context, tx transaction, load connector.Lo
 
 // replaceRows gives the table the staged rows in place of its own. The table
 // stays the same object, with its indexes, grants, triggers and views.
-func (t *target) replaceRows(ctx context.Context, load connector.Load, staging *table) error {
+func (t *target) replaceRows(ctx context.Context, load connector.Load) error {
+	staging, err := t.describe(ctx, t.stagingName(load))
+	if staging == nil || err != nil {
+		return cmp.Or(err, connector.ErrGone)
+	}
 	var found *table
 	reshape := func(tx transaction) (err error) {
 		if found, err = t.widenPublished(ctx, tx, load); err != nil {
@@ -105,7 +109,7 @@ func (t *target) replaceRows(ctx context.Context, load connector.Load, staging *
 			return err
 		}
 	}
-	err := t.publish(ctx, load, func(tx transaction) error {
+	err = t.publish(ctx, load, func(tx transaction) error {
 		if !apart {
 			if err := reshape(tx); err != nil {
 				return err

@@ -15,9 +15,10 @@ const (
 	postgresList = `SELECT n.nspname, c.relname, ` + postgresSort + ` FROM ` + postgresRelations + `
 		WHERE NOT c.relispartition AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'`
 
+	// Nothing indexes confrelid. A table that is referred to has triggers for that, or its partitions do.
 	postgresTable = `SELECT n.nspname, c.relname, ` + postgresSort + `, COALESCE(obj_description(c.oid, 'pg_class'), ''),
 			CAST(c.oid AS text), CAST(c.reltuples AS bigint), COALESCE(pg_table_size(c.oid), 0),
-			EXISTS (SELECT FROM pg_constraint WHERE confrelid = c.oid AND conrelid <> c.oid)
+			(c.relhastriggers OR c.relkind = 'p') AND EXISTS (SELECT FROM pg_constraint WHERE confrelid = c.oid AND conrelid <> c.oid)
 		FROM ` + postgresRelations + ` WHERE ` + postgresNamed
 
 	postgresReferences = `SELECT s.nspname, r.relname, f.conname, own.attname, wanted.attname

@@ -128,7 +128,10 @@ func (s *source) Version(ctx context.Context) (string, error) {
 	if s.table == nil {
 		return "", nil
 	}
-	now, err := s.describe(ctx, s.table.tableName)
+	now, err := s.lookUp(ctx, s.table.tableName)
+	if now != nil && s.key != nil {
+		err = s.readColumns(ctx, now, s.traits().columnsQuery)
+	}
 	if now == nil || err != nil {
 		return "missing", s.explain(err, "look at %s", s)
 	}
