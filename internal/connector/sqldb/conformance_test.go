@@ -31,7 +31,11 @@ func TestConformance(t *testing.T) {
 			db := create.database(t)
 			conformance.Run(t, conformance.Subject{
 				Kind: kindFor(db.Scheme), Modes: conformance.AllModes, Keyed: true,
-				Bystanders: []goleak.Option{goleak.IgnoreAnyFunction("github.com/go-sql-driver/mysql.(*mysqlConn).startWatcher.func1")},
+				// The test's own connections outlive each check. pgx leaves a reader on one after a slow write.
+				Bystanders: []goleak.Option{
+					goleak.IgnoreAnyFunction("github.com/go-sql-driver/mysql.(*mysqlConn).startWatcher.func1"),
+					goleak.IgnoreAnyFunction("github.com/jackc/pgx/v5/pgconn/internal/bgreader.(*BGReader).bgRead"),
+				},
 				NewPlace: func(t *testing.T) conformance.Place {
 					p := tablePlace{t, db}
 					p.wipe()
