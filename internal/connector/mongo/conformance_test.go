@@ -59,7 +59,8 @@ func newPlace(t *testing.T, server *mongotest.Server) conformance.Place {
 		must(err)
 	}
 	return conformance.Place{
-		Connection: server.URI, Path: db.Name() + "." + orders.Name(), Litter: litter,
+		// These tests connect hundreds of times, on a machine that other tests keep busy.
+		Connection: server.URI + "&serverSelectionTimeoutMS=30000", Path: db.Name() + "." + orders.Name(), Litter: litter,
 		Seed: seed,
 		SeedUnique: func(docs []conformance.Doc) {
 			seed(docs)
